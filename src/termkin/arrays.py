@@ -1,0 +1,52 @@
+"""Array types, and lists of lists held as two flat arrays."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Lists of integers: list `i` is `values[offsets[i]:offsets[i + 1]]`."""
+
+    offsets: Ints
+    values: Ints
+
+    @classmethod
+    def from_lengths(cls, lengths: Ints, values: Ints) -> Self:
+        return cls(np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]), values)
+
+    @classmethod
+    def from_pairs(cls, rows: Ints, values: Ints, count: int) -> Self:
+        """`count` lists, with each value in the list that `rows` names, in the order given."""
+        return cls.from_lengths(np.bincount(rows, minlength=count), values[np.argsort(rows, kind="stable")])
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> Ints:
+        return self.values[self.offsets[row] : self.offsets[row + 1]]
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @property
+    def rows(self) -> Ints:
+        """For each value, the list that holds it."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def take(self, rows: Ints) -> "Ragged":
+        """The given lists, in the given order."""
+        starts = self.offsets[rows]
+        lengths = self.offsets[1:][rows] - starts
+        offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+        return Ragged(
+            offsets, self.values[np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)]
+        )

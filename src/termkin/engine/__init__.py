@@ -1,0 +1,1 @@
+"""Retrieve, rank, decide: what every job calls."""

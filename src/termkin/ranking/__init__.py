@@ -1,0 +1,1 @@
+"""Pair features, the ranker, relation and calibration."""

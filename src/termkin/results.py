@@ -1,0 +1,149 @@
+"""What a job returns: for each text, its terms and the other candidates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from termkin.ontology import Source
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Relation(StrEnum):
+    """What the term is to the text: "syphilis" is broader than "early syphilis"."""
+
+    EXACT = "exact"
+    BROADER = "broader"
+    NARROWER = "narrower"
+    RELATED = "related"
+
+
+class Status(StrEnum):
+    ACCEPT = "accept"
+    REVIEW = "review"
+    NONE = "none fits"
+
+
+@dataclass(frozen=True)
+class Match:
+    """One term for one text.
+
+    `score` is the method's raw similarity, and `confidence` the probability that the term is right.
+    Methods that only measure similarity leave `relation` and `confidence` as None.
+    `span` is the part of the text that the term is for, or None for all of it.
+    """
+
+    id: str
+    label: str
+    iri: str | None
+    ontology: str
+    matched_name: str
+    matched_scope: str
+    score: float
+    relation: Relation | None
+    confidence: float | None
+    span: tuple[int, int] | None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`terms` is empty if none fits, and holds several if the text names several things."""
+
+    text: str
+    status: Status
+    reason: str
+    terms: tuple[Match, ...]
+    candidates: tuple[Match, ...]
+
+    @property
+    def best(self) -> Match | None:
+        return self.terms[0] if self.terms else None
+
+
+ANSWER_SCHEMA = pl.Schema({"text": pl.String(), "status": pl.String(), "reason": pl.String()})
+MATCH_SCHEMA = pl.Schema(
+    {
+        "answer": pl.UInt32(),
+        "chosen": pl.Boolean(),
+        "id": pl.String(),
+        "label": pl.String(),
+        "iri": pl.String(),
+        "ontology": pl.String(),
+        "matched_name": pl.String(),
+        "matched_scope": pl.String(),
+        "score": pl.Float64(),
+        "relation": pl.String(),
+        "confidence": pl.Float64(),
+        "span_start": pl.UInt32(),
+        "span_end": pl.UInt32(),
+    }
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Mappings:
+    """An `Answer` for every input row, in order, held as tables.
+
+    Rows that ask the same question share one row of `answers`, and `rows` says which.
+    `matches` is sorted by answer, with the chosen terms first and then the other candidates, best first.
+    """
+
+    rows: pl.Series
+    answers: pl.DataFrame
+    matches: pl.DataFrame
+    sources: tuple[Source, ...]
+    method: str
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, row: int) -> Answer:
+        answer = self.rows[row]
+        start, end = self.matches["answer"].search_sorted(pl.Series([answer, answer + 1]), side="left")
+        text, status, reason = self.answers.row(answer)
+        found: dict[bool, list[Match]] = {True: [], False: []}
+        for match in self.matches[start:end].iter_rows(named=True):
+            found[match["chosen"]].append(_match(match))
+        return Answer(text, Status(status), reason, tuple(found[True]), tuple(found[False]))
+
+    def __iter__(self) -> Iterator[Answer]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{count:,} {status}" for status, count in self.counts().items())
+        return f"<Mappings of {len(self):,} rows: {counts}>"
+
+    def counts(self) -> dict[Status, int]:
+        """How many rows have each status."""
+        statuses = self.answers["status"].gather(self.rows)
+        return {status: int((statuses == status.value).sum()) for status in Status}
+
+    def to_polars(self) -> pl.DataFrame:
+        """One line for each row and match, best first. A row without matches keeps one line."""
+        matches = self.matches.with_columns(rank=pl.int_range(1, pl.len() + 1).over("answer"))
+        return (
+            self.rows.to_frame("answer")
+            .with_row_index("row")
+            .join(self.answers.with_row_index("answer"), on="answer", maintain_order="left")
+            .join(matches, on="answer", how="left", maintain_order="left_right")
+            .drop("answer")
+        )
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The table of `to_polars`, for pandas."""
+        import pandas as pd
+
+        return pd.DataFrame(self.to_polars().to_dict(as_series=False))
+
+
+def _match(row: dict[str, Any]) -> Match:
+    plain = ("id", "label", "iri", "ontology", "matched_name", "matched_scope", "score", "confidence")
+    return Match(
+        **{name: row[name] for name in plain},
+        relation=Relation(row["relation"]) if row["relation"] else None,
+        span=None if row["span_start"] is None else (row["span_start"], row["span_end"]),
+    )

@@ -1,0 +1,1 @@
+"""The index of an ontology's names, and search in it."""
