@@ -1,0 +1,70 @@
+"""The tables of an ontology, from other tables."""
+
+import hashlib
+from collections.abc import Sequence
+
+import polars as pl
+
+from termkin.ontology.identifiers import iris
+from termkin.ontology.schema import ANNOTATION_SCHEMA, Scope, Tables
+
+IS_LIVE = (pl.col("kind") == "class") & ~pl.col("obsolete") & pl.col("label").is_not_null()
+
+
+def numbered(column: str, ids: pl.Series) -> pl.Expr:
+    """The position in `ids` of each id in the column, or null."""
+    rows = pl.int_range(len(ids), dtype=pl.UInt32, eager=True)
+    return pl.col(column).replace_strict(ids, rows, default=None, return_dtype=pl.UInt32)
+
+
+def from_frames(names: pl.DataFrame, edges: pl.DataFrame) -> Tables:
+    ids = pl.concat([names["id"], edges["child"], edges["parent"]]).unique(maintain_order=True)
+    strongest = names.sort(pl.col("scope").cast(pl.Enum(Scope)), maintain_order=True)
+    labels = strongest.unique("id", keep="first").select("id", label="text")
+    terms = pl.DataFrame({"id": ids, "iri": iris(ids)}).join(labels, "id", "left", maintain_order="left")
+    return Tables(
+        terms.with_columns(definition=None, kind=pl.lit("class"), obsolete=False, source=0),
+        names.with_columns(term=numbered("id", ids), type=None),
+        edges.with_columns(
+            subject=numbered("child", ids), relation=pl.lit("is_a"), object=numbered("parent", ids)
+        ),
+        pl.DataFrame(schema=ANNOTATION_SCHEMA),
+    ).tidy()
+
+
+def merge(parts: Sequence[Tables]) -> Tables:
+    """Pool the parts, whose `source` columns are already numbered as one."""
+    copies = pl.concat(part.terms for part in parts).with_row_index("copy")
+    preferred = copies.sort(~IS_LIVE, pl.col("label").is_null(), maintain_order=True)
+    terms = (
+        preferred.with_columns(pl.col("definition").first(ignore_nulls=True).over("id"))
+        .unique("id", keep="first")
+        .sort("copy")
+    )
+    position = copies.select(numbered("id", terms["id"])).to_series()
+    # A copy that one ontology has retired lends nothing to the term that is live in another.
+    lends = ~copies["obsolete"] | terms["obsolete"].gather(position)
+
+    def pooled(tables: Sequence[pl.DataFrame], *columns: str) -> pl.DataFrame:
+        shifted, offset = [], 0
+        for part, table in zip(parts, tables, strict=True):
+            shifted.append(table.with_columns(pl.col(columns) + offset))
+            offset += len(part.terms)
+        table = pl.concat(shifted)
+        table = table.filter(lends.gather(table[columns[0]]))
+        return table.with_columns(position.gather(table[column]).alias(column) for column in columns)
+
+    return Tables(
+        terms,
+        pooled([part.names for part in parts], "term"),
+        pooled([part.links for part in parts], "subject", "object"),
+        pooled([part.annotations for part in parts], "term"),
+    ).tidy()
+
+
+def content_digest(tables: Tables) -> str:
+    content = hashlib.sha256()
+    for table in tables:
+        for piece in table.iter_slices():
+            content.update(piece.write_csv().encode())
+    return content.hexdigest()[:32]
