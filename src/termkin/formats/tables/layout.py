@@ -1,0 +1,127 @@
+"""Telling the header and the data from the titles, comments and empty rows around them."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median_high
+
+import polars as pl
+
+from termkin.errors import InputError
+from termkin.formats.files import MAX_CELLS, MAX_COLUMNS
+from termkin.formats.tables.columns import column_key, distinct_names, is_heading
+
+log = logging.getLogger("termkin")
+
+TITLE_ROWS = 10
+LIST_COLUMN = "text"
+# "#NOF" and "# of falls" are traits.
+COMMENT = r"^#(#|\s*$|\s+([^oO\s]|[oO][^fF]|[oO][fF]\S))"
+
+
+@dataclass(frozen=True)
+class _Row:
+    index: int
+    cells: list[str]
+    extent: int  # From the table's left edge to the row's last filled cell.
+    headed: bool
+
+
+def check_size(height: int, width: int, name: str) -> None:
+    if width > MAX_COLUMNS or height * width > MAX_CELLS:
+        limits = f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
+        raise InputError(f"{name}: {height:,} rows of {width:,} columns are past the limit of {limits}")
+
+
+def has_heading(rows: pl.Series, expected: Sequence[str]) -> bool:
+    return any(
+        is_heading(cell, expected) for row in rows.head(3 * TITLE_ROWS).to_list() for cell in row if cell
+    )
+
+
+def to_frame(rows: pl.Series, name: str, *, expected: Sequence[str], is_list: bool) -> pl.DataFrame:
+    """The table in `rows`, a list of cells each. A list has no header unless it is an `expected` one."""
+    first, width = pl.col("cells").list.first(), pl.col("cells").list.len()
+    whole = pl.col("cells").list.join("")
+    lines = rows.to_frame("cells").with_row_index().filter(whole.str.contains(r"\S"))
+    lines = lines.with_columns(lone=whole == first, remark=first.str.contains(COMMENT))
+    top = _top_rows(lines.filter(~pl.col("remark") | ~pl.col("lone")).head(200), expected)
+    if not top:
+        raise InputError(f"{name}: there are no rows")
+    if max(row.extent for row in top) == 1:
+        header = _list_header(top, expected, is_list)
+    else:
+        header = _table_header(top)
+    names, start = (header.cells, header.index + 1) if header else ([""] * len(top[0].cells), 0)
+    comment = pl.col("remark") & (pl.col("lone") | (width != len(names)))
+    if len(names) > 1:
+        comment |= first.str.starts_with("#") & (width == 1)
+    body = lines.filter(pl.col("index") >= start, ~comment)
+    if skipped := len(lines) - len(body) - bool(header):
+        log.info("%s: skipped %d title or comment %s", name, skipped, "row" if skipped == 1 else "rows")
+    frame = _spread(body, names, name)
+    if header is None and frame.width == 1:
+        if not is_list:
+            log.info("%s: the first row is read as a text; if it is a header, name it with --column", name)
+        frame.columns = [LIST_COLUMN]
+    return frame
+
+
+def _top_rows(lines: pl.DataFrame, expected: Sequence[str]) -> list[_Row]:
+    rows = lines.select("index", pl.col("cells").list.head(MAX_COLUMNS + 1)).rows()
+    filled = [[place for place, cell in enumerate(cells) if cell.strip()] or [0] for _, cells in rows]
+    edge = min((places[0] for places in filled), default=0)
+    return [
+        _Row(index, cells, places[-1] - edge + 1, any(is_heading(cells[place], expected) for place in places))
+        for (index, cells), places in zip(rows, filled, strict=True)
+    ]
+
+
+def _list_header(top: list[_Row], expected: Sequence[str], is_list: bool) -> _Row | None:
+    """A text must never be lost to a guess, so only a name that was asked for or is well known is a header."""
+    asked = set(map(column_key, expected))
+    for position, row in enumerate(top[:TITLE_ROWS]):
+        starts_block = position == 0 or top[position - 1].index < row.index - 1
+        if column_key("".join(row.cells)) in asked or (row.headed and starts_block and not is_list):
+            return row
+    return None
+
+
+def _table_header(top: list[_Row]) -> _Row:
+    """The first row that spans most of the table, unless a likelier one follows."""
+    rows = [row for row in top if row.headed or not re.match(COMMENT, row.cells[0])] or top
+    least = max(2, median_high(row.extent for row in rows) // 2 + 1)
+    position = next((place for place, row in enumerate(rows) if row.extent >= least), 0)
+    header = rows[position]
+    if header.headed:
+        return header
+    for above, row in zip(rows[position:TITLE_ROWS], rows[position + 1 :], strict=False):
+        wider, apart = row.extent > header.extent, row.index > above.index + 1
+        prose = all(cell.startswith(" ") for cell in above.cells[1:]) or above.cells[0].endswith(":")
+        if (row.headed and (wider or apart or prose)) or (above is header and wider and apart):
+            return row
+    return next((row for row in reversed(rows[:position]) if row.headed), header)
+
+
+def _spread(body: pl.DataFrame, names: list[str], name: str) -> pl.DataFrame:
+    cells = pl.col("cells")
+    longer = body.filter(cells.list.len() > len(names))
+    beyond = longer.filter(cells.list.slice(len(names)).list.join("").str.contains(r"\S"))
+    if len(beyond):
+        if not (body["cells"].list.len() == len(names) + 1).all():
+            row, found = beyond["index"][0] + 1, len(beyond["cells"][0])
+            raise InputError(
+                f"{name}: row {row} has {found} cells and the header has {len(names)}; "
+                "put quotes around a cell that holds the separator"
+            )
+        names = ["", *names]  # R writes no header above its row names.
+    check_size(len(body), len(names), name)
+    columns = [
+        body["cells"].list.get(place, null_on_oob=True).replace("", None) for place in range(len(names))
+    ]
+    kept = [
+        (title, cells) for title, cells in zip(names, columns, strict=True) if title.strip() or cells.count()
+    ]
+    titles = distinct_names(title for title, _ in kept)
+    return pl.DataFrame([cells.alias(title) for title, (_, cells) in zip(titles, kept, strict=True)])

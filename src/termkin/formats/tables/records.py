@@ -1,0 +1,73 @@
+"""Parquet and JSON Lines, which name their own columns, to frames of text."""
+
+import json
+from typing import Any
+
+import polars as pl
+
+from termkin.errors import InputError
+from termkin.formats.tables.columns import distinct_names
+from termkin.formats.tables.layout import LIST_COLUMN, check_size
+
+
+def parquet_frame(data: bytes, name: str) -> pl.DataFrame:
+    try:
+        scan = pl.scan_parquet(data)
+        check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()), name)
+        columns = [_as_text(cells) for cells in scan.collect()]
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise InputError(f"{name}: the Parquet file is cut short or damaged") from error
+    return _frame({cells.name: cells for cells in columns}, name)
+
+
+def json_frame(text: str, name: str) -> pl.DataFrame:
+    """One record a line, or one array of records. Numbers keep their spelling."""
+    decoder = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=_Number)
+    is_array = text.lstrip().startswith("[")
+    columns: dict[str, list[str | None]] = {}
+    height = 0
+    for number, line in enumerate([text] if is_array else text.split("\n")):
+        try:
+            records = decoder.decode(line) if is_array else [decoder.decode(line)] if line.strip() else []
+            for record in records:
+                for key, value in (record if isinstance(record, dict) else {LIST_COLUMN: record}).items():
+                    cells = columns.setdefault(key, [])
+                    cells += [None] * (height - len(cells))
+                    cells.append(value if value is None or type(value) is str else _json_text(value))
+                height += 1
+                check_size(height, len(columns), name)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{name}: line {number + error.lineno} is not JSON: {error.msg}") from error
+        except RecursionError as error:
+            raise InputError(f"{name}: line {number + 1} is nested too deeply") from error
+    try:
+        padded = {key: cells + [None] * (height - len(cells)) for key, cells in columns.items()}
+        return _frame({key: pl.Series(cells, dtype=pl.String) for key, cells in padded.items()}, name)
+    except UnicodeEncodeError as error:
+        raise InputError(f"{name}: a \\u escape is half of a character") from error
+
+
+class _Number(str):
+    """A JSON number, as it was written."""
+
+
+def _json_text(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_json_text(key)}: {_json_text(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_json_text, value)) + "]"
+    return str(value) if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_nested():
+        values = [None if value is None else _json_text(value) for value in cells.to_list()]
+        return pl.Series(cells.name, values, dtype=pl.String)
+    return cells.dt.to_string() if cells.dtype == pl.Duration else cells.cast(pl.String)
+
+
+def _frame(columns: dict[str, pl.Series], name: str) -> pl.DataFrame:
+    if not columns:
+        raise InputError(f"{name}: there are no rows")
+    named = zip(distinct_names(columns), columns.values(), strict=True)
+    return pl.DataFrame([cells.replace("", None).alias(title) for title, cells in named])

@@ -1,0 +1,70 @@
+"""Excel workbooks to rows of cells."""
+
+import logging
+from collections.abc import Sequence
+
+import polars as pl
+
+from termkin.errors import InputError
+from termkin.formats.files import zip_members
+from termkin.formats.tables.layout import check_size, has_heading
+
+log = logging.getLogger("termkin")
+
+
+def sheet_rows(data: bytes, name: str, *, sheet: str | None, expected: Sequence[str]) -> pl.Series:
+    """The rows of the sheet with that name or number, or else of the one that holds the table."""
+    import fastexcel
+
+    if data.startswith(b"PK"):
+        _check_extent(data, name)
+    try:
+        book = fastexcel.read_excel(data)
+        titles = book.sheet_names if sheet is None else [_find_sheet(book.sheet_names, sheet, name)]
+        loaded = (book.load_sheet(title, header_row=None, dtypes="string") for title in titles)
+        sheets = {
+            page.name: _rows(page.to_polars())
+            for page in loaded
+            if page.width and (sheet or page.visible == "visible")
+        }
+    except fastexcel.FastExcelError as error:
+        raise InputError(f"{name}: this is not an Excel workbook, or it is damaged or encrypted") from error
+    if len(sheets) <= 1:
+        return next(iter(sheets.values()), pl.Series(dtype=pl.List(pl.String)))
+    listed = ", ".join(map(repr, sheets))
+    for title, rows in sheets.items():
+        if has_heading(rows, expected):
+            log.info("%s: reading the sheet %r; --sheet chooses among %s", name, title, listed)
+            return rows
+    raise InputError(f"{name}: choose a sheet with --sheet. The sheets are {listed}")
+
+
+def _find_sheet(titles: list[str], sheet: str, name: str) -> str:
+    spellings = {str(number): title for number, title in enumerate(titles, 1)}
+    spellings |= {title.strip().casefold(): title for title in titles}
+    if found := spellings.get(sheet.strip().casefold()):
+        return found
+    raise InputError(f"{name}: there is no sheet {sheet!r}. The sheets are {', '.join(map(repr, titles))}")
+
+
+def _rows(grid: pl.DataFrame) -> pl.Series:
+    dates = pl.all().fill_null("").str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
+    return grid.select(pl.concat_list(dates)).to_series()
+
+
+def _check_extent(data: bytes, name: str) -> None:
+    """The reader fills the rectangle around a sheet's cells, which one far cell makes too large for memory."""
+    for part in zip_members(data, name).values():
+        if b"sheetData" not in part:
+            continue
+        xml = pl.Series([part.decode(errors="replace")])
+        tags = xml.str.extract_all(
+            r"<(\w+:)?c\s([^<>]*\s)?r=[\"'][A-Za-z]+\d+[\"']([^<>]*[^/<>])?>"
+        ).explode()
+        letters = tags.str.extract(r"\sr=.([A-Za-z]+)").str.to_uppercase().unique()
+        height = tags.str.extract(r"\sr=.[A-Za-z]+(\d+)").str.head(12).cast(pl.Int64, strict=False).max()
+        check_size(int(height or 0), max(map(_column_number, letters), default=0), name)  # type: ignore[arg-type]
+
+
+def _column_number(letters: str) -> int:
+    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters[:5])))
