@@ -1,0 +1,40 @@
+"""A parsed ontology as a folder of arrays, which open without being parsed or copied."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from termkin.arrays import Ragged
+from termkin.ontology import Hierarchy, Ontology, Source
+from termkin.ontology.schema import Tables
+
+FORMAT = 1  # Raise it whenever the same file would be read or stored differently.
+
+_LISTS = ("parents", "ancestors")
+_PARTS = ("offsets", "values")
+
+
+def save(folder: Path, tables: Tables, hierarchy: Hierarchy, source: Source, faults: list[str]) -> None:
+    for name, table in tables._asdict().items():
+        table.rechunk().write_ipc(folder / f"{name}.arrow")
+    for name in _LISTS:
+        for part in _PARTS:
+            np.save(folder / f"{name}.{part}.npy", getattr(getattr(hierarchy, name), part))
+    (folder / "about.json").write_text(json.dumps({"source": asdict(source), "faults": faults}))
+
+
+def restore(folder: Path, default: Source) -> tuple[Ontology, list[str]]:
+    """The ontology and its faults. `default` fills in what the file did not state about itself."""
+    about = json.loads((folder / "about.json").read_bytes())
+    source = Source(**asdict(default) | {key: value for key, value in about["source"].items() if value})
+    tables = Tables(*(pl.read_ipc(folder / f"{name}.arrow") for name in Tables._fields))
+    ontology = Ontology(*tables, (source,), folder.name)
+    parents, ancestors = (
+        Ragged(*(np.asarray(np.load(folder / f"{name}.{part}.npy", mmap_mode="r")) for part in _PARTS))
+        for name in _LISTS
+    )
+    vars(ontology)["hierarchy"] = Hierarchy(parents, ancestors)  # Where the cached property keeps it.
+    return ontology, about["faults"]
