@@ -1,0 +1,90 @@
+"""What the writers share: a job's answers in batches, and names for things that have none."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import quote
+
+import polars as pl
+
+from termkin._version import __version__
+from termkin.ontology import Source
+from termkin.results import Mappings
+
+TOOL = f"termkin {__version__}"
+NAMESPACE = "urn:termkin:"
+BATCH_ROWS = 20_000
+
+
+def source_iri(source: Source) -> str:
+    return source.iri or f"{NAMESPACE}ontology:{quote(source.name, safe='')}"
+
+
+def quoted(cells: pl.Series) -> pl.Series:
+    """The cells as they can stand in an IRI."""
+    odd = cells.filter(cells.str.contains(r"[^A-Za-z0-9_.-]")).unique()
+    return cells.replace(odd, pl.Series([quote(cell, safe="") for cell in odd], dtype=pl.String))
+
+
+@dataclass(frozen=True, eq=False)
+class Export:
+    """`codes` holds the user's own code for each row, or null."""
+
+    mappings: Mappings
+    codes: pl.Series
+
+    @property
+    def releases(self) -> str:
+        return "; ".join(f"{source.name} {source.release}" for source in self.mappings.sources)
+
+    @cached_property
+    def extents(self) -> pl.DataFrame:
+        """For each answer: where its matches `start`, and how many are `terms` and `candidates`."""
+        matches, answers = self.mappings.matches, len(self.mappings.answers)
+        bounds = matches["answer"].search_sorted(
+            pl.int_range(answers + 1, dtype=pl.UInt32, eager=True), "left"
+        )
+        chosen = pl.concat([pl.Series([0], dtype=pl.UInt32), matches["chosen"].cum_sum()]).gather(bounds)
+        terms = chosen[1:] - chosen[:-1]
+        return pl.DataFrame(
+            {"start": bounds[:-1], "terms": terms, "candidates": bounds[1:] - bounds[:-1] - terms}
+        )
+
+    def matches_at(self, places: pl.Series, texts: pl.Series) -> pl.DataFrame:
+        """Those matches, null for a null place, each with the `part` of its text that it is for."""
+        matches = self.mappings.matches.select(pl.exclude("answer").gather(places))
+        start, end = pl.col("span_start"), pl.col("span_end")
+        return matches.with_columns(
+            pl.col("confidence", "score").round(4),
+            part=pl.when(start.is_not_null()).then(pl.lit(texts).str.slice(start, end - start)),
+        )
+
+    def lines(self, *, candidates: bool) -> Iterator[pl.DataFrame]:
+        """One line for each distinct `subject` (a text with its code) and match, best first.
+
+        Where none fits, the first line has a null `id`. `minted` stands in for a code, and depends on the
+        text alone. Empty texts are left out.
+        """
+        subjects = pl.DataFrame({"answer": self.mappings.rows, "code": self.codes}).unique(
+            maintain_order=True
+        )
+        has_text = self.mappings.answers["text"].str.contains(r"\S")
+        subjects = subjects.filter(has_text.gather(subjects["answer"])).with_row_index("subject")
+        terms, offset = pl.col("terms").cast(pl.Int64), pl.col("offset")
+        count = terms + pl.col("candidates") if candidates else terms
+        for start in range(0, max(len(subjects), 1), BATCH_ROWS):
+            batch = subjects.slice(start, BATCH_ROWS)
+            batch = batch.hstack(self.mappings.answers[batch["answer"]]).hstack(self.extents[batch["answer"]])
+            minted = [hashlib.sha256(text.encode()).hexdigest()[:16] for text in batch["text"]]
+            batch = batch.with_columns(
+                minted=pl.Series(minted, dtype=pl.String), offset=pl.int_ranges(terms.clip(0, 1) - 1, count)
+            ).explode("offset")
+            places = batch.select(pl.when(offset >= 0).then(pl.col("start") + offset)).to_series()
+            matches = self.matches_at(places, batch["text"]).with_columns(pl.col("chosen").fill_null(True))
+            yield batch.select("subject", "code", "minted", "text", "status", "reason").hstack(matches)
+
+
+def subject_ids(lines: pl.DataFrame) -> pl.Series:
+    """A CURIE for each line's subject, whose prefix stands for `NAMESPACE` and that prefix."""
+    return ("code:" + quoted(lines["code"])).fill_null("text:" + lines["minted"])

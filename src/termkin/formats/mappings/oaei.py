@@ -1,0 +1,119 @@
+"""The OAEI's two formats: Alignment RDF, and Bio-ML's table."""
+
+import io
+from collections.abc import Iterator
+from typing import IO
+from xml.etree import ElementTree
+
+import polars as pl
+
+from termkin.errors import InputError
+from termkin.formats.files import MAX_NESTING
+from termkin.formats.mappings.export import NAMESPACE, TOOL, Export, quoted, source_iri, subject_ids
+from termkin.formats.mappings.lines import by_subject, pick, rank_by, translate, word
+from termkin.results import Relation
+
+_SYMBOLS = {Relation.EXACT.value: "=", Relation.BROADER.value: "<", Relation.NARROWER.value: ">"}
+_UNKNOWN, _INCOMPATIBLE = "?", "%"
+_FIELDS = {"entity1": "subject_id", "entity2": "id", "measure": "confidence"} | {
+    field: field for field in ("relation", "text", "label", "status", "score")
+}
+_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\r": "&#13;"}
+_OPENING = f"""<?xml version="1.0" encoding="utf-8"?>
+<rdf:RDF xmlns="http://knowledgeweb.semanticweb.org/heterogeneity/alignment#"
+  xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:termkin="{NAMESPACE}">
+<Alignment>
+  <xml>yes</xml>
+  <level>0</level>
+  <type>??</type>
+  <method>{TOOL}</method>
+"""
+
+
+def write_oaei(export: Export, file: IO[bytes]) -> None:
+    def write(frame: pl.DataFrame, *parts: pl.Expr) -> None:
+        file.write(frame.select(pl.concat_str(parts, ignore_nulls=True).str.join("")).item().encode())
+
+    file.write(_OPENING.encode())
+    target = pl.DataFrame({"iri": source_iri(export.mappings.sources[0]), "release": export.releases})
+    write(
+        target,
+        pl.format('  <onto2><Ontology rdf:about="{}"/></onto2>\n', _escaped("iri")),
+        pl.format("  <termkin:release>{}</termkin:release>\n", _escaped("release")),
+    )
+    for lines in export.lines(candidates=False):
+        lines = lines.drop_nulls("id")
+        lines = lines.with_columns(
+            subject=NAMESPACE + subject_ids(lines),
+            iri=pl.col("iri").fill_null(f"{NAMESPACE}term:" + quoted(lines["id"])),
+            relation=translate(pl.col("relation"), _SYMBOLS).fill_null(_UNKNOWN),
+        )
+        write(
+            lines,
+            pl.format('  <map><Cell>\n    <entity1 rdf:resource="{}"/>\n', _escaped("subject")),
+            pl.format('    <entity2 rdf:resource="{}"/>\n', _escaped("iri")),
+            pl.format("    <relation>{}</relation>\n", _escaped("relation")),
+            '    <measure rdf:datatype="http://www.w3.org/2001/XMLSchema#float">'
+            + _escaped("confidence")
+            + "</measure>\n",
+            *(
+                f"    <termkin:{field}>" + _escaped(field) + f"</termkin:{field}>\n"
+                for field in ("text", "part", "label", "status", "score")
+            ),
+            pl.lit("  </Cell></map>\n"),
+        )
+    file.write(b"</Alignment>\n</rdf:RDF>\n")
+
+
+def _escaped(column: str) -> pl.Expr:
+    allowed = pl.col(column).cast(pl.String).str.replace_all(r"[\x00-\x08\x0b\x0c\x0e-\x1f\uFFFE\uFFFF]", " ")
+    return allowed.str.replace_many(_ESCAPES)
+
+
+def read_oaei(data: bytes, name: str) -> pl.DataFrame:
+    try:
+        lines = pl.DataFrame(list(_cells(data, name)), schema=dict.fromkeys(_FIELDS.values(), pl.String))
+    except InputError:
+        raise
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise InputError(f"{name}: cannot be read as XML: {error}") from error
+    return _ranked(lines, "confidence")
+
+
+def read_bioml(frame: pl.DataFrame) -> pl.DataFrame:
+    return _ranked(
+        pick(frame, subject_id="SrcEntity", id="TgtEntity", score="Score", relation="Relation"), "score"
+    )
+
+
+def _ranked(lines: pl.DataFrame, merit: str) -> pl.DataFrame:
+    if "text" not in lines.columns:
+        lines = lines.with_columns(text=pl.lit(None, pl.String))
+    lines = by_subject(lines.drop_nulls(["subject_id", "id"]))
+    return lines.with_columns(rejected=word("relation").eq_missing(_INCOMPATIBLE)).with_columns(
+        rank=rank_by(merit)
+    )
+
+
+def _cells(data: bytes, name: str) -> Iterator[dict[str, str | None]]:
+    """Read by local name, since files differ in their namespace. The parser loads no outside entity."""
+    depth, is_alignment = 0, False
+    for event, element in ElementTree.iterparse(io.BytesIO(data), ("start", "end")):
+        depth += 1 if event == "start" else -1
+        if depth > MAX_NESTING:
+            raise InputError(f"{name}: nested past the limit of {MAX_NESTING} levels")
+        is_alignment |= _local(element.tag) == "Alignment"
+        if event == "end" and _local(element.tag) == "Cell":
+            yield {_FIELDS[_local(part.tag)]: _value(part) for part in element if _local(part.tag) in _FIELDS}
+            element.clear()
+    if not is_alignment:
+        raise InputError(f"{name}: this is a web page or XML, but not an OAEI alignment")
+
+
+def _value(element: ElementTree.Element) -> str | None:
+    attributes = (pair for inner in element.iter() for pair in inner.attrib.items())
+    return next((value for key, value in attributes if _local(key) in ("resource", "about")), element.text)
+
+
+def _local(tag: str) -> str:
+    return tag.rpartition("}")[2]

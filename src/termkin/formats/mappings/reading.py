@@ -1,0 +1,56 @@
+"""One way in for every kind of mapping file."""
+
+import re
+from pathlib import Path
+
+import polars as pl
+
+from termkin.errors import InputError
+from termkin.formats.files import name_of, read_bytes
+from termkin.formats.mappings import appended, gold, oaei, omop, sssom, text2term
+from termkin.formats.mappings.lines import complete
+from termkin.formats.tables import find_column
+from termkin.formats.tables.reading import parse_table
+
+_XML = re.compile(rb"(\xef\xbb\xbf)?\s*<[?!A-Za-z]|\xff\xfe<\0|\xfe\xff\0<")
+_READERS = {
+    ("SrcEntity", "TgtEntity"): oaei.read_bioml,
+    ("sourceName", "mappingStatus"): omop.read_usagi,
+    ("source_code_description", "target_concept_id"): omop.read_source_to_concept_map,
+    ("Source Term", "Mapped Term IRI"): text2term.read_text2term,
+    ("Source Term", "Mapped Term CURIE"): text2term.read_text2term,
+}
+_SSSOM_COLUMNS = ("predicate_id", "object_id")
+
+
+def read_mappings(
+    path: Path | str, *, column: str | None = None, id_column: str | None = None, sheet: str | None = None
+) -> pl.DataFrame:
+    """Read SSSOM, OAEI RDF, Bio-ML, Usagi, OMOP, text2term, termkin's tables or a plain table of texts and ids.
+
+    The result has `MAPPING_SCHEMA`: one line for each text and term, in the file's order. A null `id` says
+    that none fits. `chosen` is false for runner-up candidates and for `rejected` terms. `row` counts the
+    table's rows, or the file's subjects, from 0. `column` names the texts where the format does not, and
+    `id_column` reads any table as a plain one.
+    """
+    data, name = read_bytes(path), name_of(path)
+    if _XML.match(data):
+        return complete(oaei.read_oaei(data, name))
+    header, table = sssom.split_header(data)
+    expected = [each for each in (column, id_column, "object_id", "SrcEntity", "term_id") if each]
+    frame = parse_table(table, path, sheet=sheet, expected=expected)
+
+    def has(columns: tuple[str, ...]) -> bool:
+        return not id_column and all(find_column(frame, each) for each in columns)
+
+    if not id_column and (prefix := appended.answer_prefix(frame)) is not None:
+        lines = appended.read_appended(frame, prefix, column, name)
+    elif has(_SSSOM_COLUMNS) and find_column(frame, ["subject_id", "subject_label"]):
+        lines = sssom.read_sssom(frame, header)
+    elif reader := next((reader for columns, reader in _READERS.items() if has(columns)), None):
+        lines = reader(frame)
+    else:
+        lines = gold.read_gold(frame, column, id_column, name)
+    if lines.is_empty() and not frame.is_empty():
+        raise InputError(f"{name}: no row holds a mapping")
+    return complete(lines)

@@ -1,0 +1,123 @@
+"""One way out for mappings: the choice of format, and the checks on where they go."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from termkin.errors import InputError
+from termkin.formats.files import STANDARD_INPUT
+from termkin.formats.mappings.appended import appended_batches
+from termkin.formats.mappings.export import Export
+from termkin.formats.mappings.fhir import write_fhir
+from termkin.formats.mappings.oaei import write_oaei
+from termkin.formats.mappings.omop import omop_batches
+from termkin.formats.mappings.sssom import write_sssom
+from termkin.formats.mappings.text2term import text2term_batches
+from termkin.formats.tables import require_column
+from termkin.formats.tables.writing import TABLE_WRITERS, check_sheet_size, open_output
+from termkin.results import Mappings
+
+_DOCUMENT_WRITERS = {
+    "sssom": write_sssom,
+    "oaei": write_oaei,
+    "fhir-r4": partial(write_fhir, release=4),
+    "fhir-r5": partial(write_fhir, release=5),
+}
+_LAYOUTS = ("omop", "text2term")  # Sets of columns, which any kind of table can hold.
+_SUFFIXES = {".sssom.tsv": "sssom", ".rdf": "oaei"} | {f".{kind}": kind for kind in TABLE_WRITERS}
+
+FORMATS = (*TABLE_WRITERS, *_DOCUMENT_WRITERS, *_LAYOUTS)
+
+
+def check_output(
+    output: Path | None, inputs: Iterable[Path | str | None] = (), format: str | None = None, *, rows: int = 0
+) -> None:
+    """Refuse, before the work starts, an output that cannot be written or that would replace an input."""
+    _, container = _choose_format(output, format)
+    if container == "xlsx":
+        check_sheet_size(rows, 0)
+    if output is None:
+        if container in ("xlsx", "parquet") and sys.stdout.isatty():
+            raise InputError(f"{container} is not text; name a file with -o")
+        return
+    if output.exists() and not output.is_file():
+        raise InputError(f"{output}: this is a folder or a device; name a file to write")
+    folder = next(parent for parent in output.resolve().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{output}: cannot write in {folder}")
+    if output.exists() and any(_holds(source, output) for source in inputs if source):
+        raise InputError(f"{output}: the output would replace an input; choose another name")
+
+
+def write_mappings(
+    mappings: Mappings,
+    output: Path | None,
+    *,
+    table: pl.DataFrame | None = None,
+    format: str | None = None,
+    code_column: str | None = None,
+    source_vocabulary: str = "termkin",
+    vocabularies: Mapping[str, str] | None = None,
+) -> None:
+    """Write to `output`, or to standard output, in one of `FORMATS`: by default the suffix's, or else TSV.
+
+    `table` is the user's table, with one row for each answer, and `code_column` its column of their own codes.
+    Only OMOP uses `source_vocabulary`, and `vocabularies`, which gives the `vocabulary_id` of each term id.
+    """
+    layout, container = _choose_format(output, format)
+    if table is not None and len(table) != len(mappings):
+        raise InputError(f"the table has {len(table):,} rows and the mappings have {len(mappings):,}")
+    export = Export(mappings, _codes(table, code_column, len(mappings)))
+    with open_output(output) as file:
+        if layout in _DOCUMENT_WRITERS:
+            _DOCUMENT_WRITERS[layout](export, file)
+        elif layout == "omop":
+            TABLE_WRITERS[container](omop_batches(export, source_vocabulary, vocabularies or {}), file)
+        elif layout == "text2term":
+            TABLE_WRITERS[container](text2term_batches(export), file)
+        else:
+            if container == "xlsx":
+                check_sheet_size(len(mappings), 0)
+            TABLE_WRITERS[container](appended_batches(export, table), file)
+
+
+def _choose_format(output: Path | None, format: str | None) -> tuple[str, str]:
+    """What to write, and the kind of file to write it in."""
+    name = output.name.lower() if output else ""
+    implied = next((kind for suffix, kind in _SUFFIXES.items() if name.endswith(suffix)), None)
+    layout = format.lower() if format else implied if output else "tsv"
+    if layout is None:
+        raise InputError(
+            f"{output}: end the name with one of {', '.join(_SUFFIXES)}, "
+            f"or give --format, which is one of {', '.join(FORMATS)}"
+        )
+    if layout not in FORMATS:
+        raise InputError(f"there is no format {format!r}. The formats are {', '.join(FORMATS)}")
+    if layout in _LAYOUTS and implied in (None, *TABLE_WRITERS):
+        return layout, implied or "csv"
+    if implied not in (None, layout) and (layout, implied) != ("sssom", "tsv"):
+        raise InputError(f"{output}: the name says {implied} and the format is {layout}; change one of them")
+    return layout, layout
+
+
+def _holds(source: Path | str, output: Path) -> bool:
+    """Whether the input is the output under any name, or a folder that holds it."""
+    try:
+        status = os.fstat(sys.stdin.fileno()) if str(source) == STANDARD_INPUT else Path(source).stat()
+    except (OSError, ValueError):  # An ontology's name or URL.
+        return False
+    return any(os.path.samestat(status, place.stat()) for place in (output, output.resolve().parent))
+
+
+def _codes(table: pl.DataFrame | None, column: str | None, rows: int) -> pl.Series:
+    if column is None:
+        return pl.repeat(None, rows, dtype=pl.String, eager=True)
+    if table is None:
+        raise InputError(f"there is no table to take the column {column!r} from")
+    return (
+        table[require_column(table, column, "the table")].cast(pl.String).str.strip_chars().replace("", None)
+    )
