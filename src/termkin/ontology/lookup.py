@@ -50,4 +50,5 @@ class Lookup:
 
 
 def _loosen(ids: pl.Series) -> pl.Series:
-    return ids.str.to_lowercase().str.replace_many(["https://", "_"], ["http://", ":"])
+    loose = ids.str.to_lowercase().str.replace_many(["https://", "_"], ["http://", ":"])
+    return loose.str.replace("^(umls|omop):", "")  # Their own files write these ids bare.

@@ -90,10 +90,12 @@ class Tables(NamedTuple):
         own_label = pl.col("text").eq_missing(terms["label"].gather(names["term"]))
         scope = pl.when(own_label).then(pl.lit(Scope.LABEL)).when(pl.col("scope") == Scope.LABEL)
         scope = scope.then(pl.lit(Scope.EXACT)).otherwise(pl.col("scope").cast(pl.String))
-        names = names.with_columns(scope=scope.cast(NAME_SCHEMA["scope"]))
+        names = names.with_columns(
+            scope=scope.cast(NAME_SCHEMA["scope"]), type=pl.when(~own_label).then("type")
+        )
         return Tables(
             terms,
-            names.sort("term", "scope", maintain_order=True).unique(
+            names.sort("term", "scope", pl.col("type").is_null(), maintain_order=True).unique(
                 ["term", "text"], keep="first", maintain_order=True
             ),
             links.filter((pl.col("subject") != pl.col("object")) | (pl.col("relation") != "is_a"))

@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -11,15 +12,23 @@ from termkin.arrays import Ragged
 from termkin.ontology import Hierarchy, Ontology, Source
 from termkin.ontology.schema import Tables
 
-FORMAT = 1  # Raise it whenever the same file would be read or stored differently.
+FORMAT = 2  # Raise it whenever the same file would be read or stored differently.
 
 _LISTS = ("parents", "ancestors")
 _PARTS = ("offsets", "values")
 
 
-def save(folder: Path, tables: Tables, hierarchy: Hierarchy, source: Source, faults: list[str]) -> None:
+class Parsed(NamedTuple):
+    tables: Tables
+    hierarchy: Hierarchy
+    source: Source
+    faults: list[str]
+
+
+def save(folder: Path, parsed: Parsed) -> None:
+    tables, hierarchy, source, faults = parsed
     for name, table in tables._asdict().items():
-        table.rechunk().write_ipc(folder / f"{name}.arrow")
+        table.write_ipc(folder / f"{name}.arrow")
     for name in _LISTS:
         for part in _PARTS:
             np.save(folder / f"{name}.{part}.npy", getattr(getattr(hierarchy, name), part))

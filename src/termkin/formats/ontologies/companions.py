@@ -7,7 +7,7 @@ from termkin.errors import InputError
 
 # The main file of a vocabulary, and those beside it that add to it.
 _RELEASES = {
-    "mrconso": ["mrsty", "mrrel", "mrdef", "mrsab"],
+    "mrconso": ["mrsty", "mrrel", "mrdef", "mrdoc"],
     "concept": ["concept_synonym", "concept_relationship", "vocabulary"],
 }
 _TERMS = re.compile(r"(?<![a-z])(nodes|terms|atoms|concepts|classes)(?![a-z])")

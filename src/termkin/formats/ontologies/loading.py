@@ -82,7 +82,7 @@ def _parsed(path: Path, edges: Path | None, filters: Filters) -> tuple[Path, Sou
     def build(folder: Path) -> None:
         from termkin.formats.ontologies.parsing import parse  # A warm load needs no reader.
 
-        cache.save(folder, *parse(path, others, filters))
+        cache.save(folder, parse(path, others, filters))
 
     folder = cached_folder("ontologies", digest(cache.FORMAT, __version__, digests, filters), build)
     release = digest(digests) if others else digests["main"]

@@ -7,7 +7,7 @@ import polars as pl
 from polars import col
 
 from termkin.formats.files import read_text
-from termkin.formats.ontologies.statements import Document, Problems, state
+from termkin.formats.ontologies.statements import Document, Problems, header, state
 from termkin.ontology.identifiers import OBO
 
 _KINDS = {"[term]": "class", "[typedef]": "object_property", "[instance]": "other"}
@@ -33,37 +33,49 @@ _WORD = r"((?:[^\s\\!{]|\\.)+)"
 # A "!" or "{" inside a name is text: a comment or a modifier is set off by a space.
 _TRAILER = r'\s+\{[^\s={}]+\s*=(?:[^"}]|"(?:[^"\\]|\\.)*")*\}\s*(?:!.*)?$|(?:^|\s+)!.*$'
 _REST = col("rest")
+_PIECE_LENGTH = 2_000_000  # Parsing takes ten times the text's size in memory, so it goes piece by piece.
 
 
 def read(path: Path) -> Document:
-    problems = Problems()
-    lines = _lines(read_text(path), problems)
-    header = dict(lines.filter(stanza=0).select("tag", "rest").rows())
-    idspaces = (rest.split() for rest in lines.filter(stanza=0, tag="idspace")["rest"])
-    namespaces = {words[0]: words[1] for words in idspaces if len(words) > 1}
-
-    stanzas = _stanzas(lines, problems)
-    lines = lines.join(stanzas.select("stanza", "id", "kind"), "stanza", maintain_order="left")
-    frames = [state(stanzas, "id", "kind", col("kind")), _header(header)]
-    for (tag,), rows in lines.filter(col("tag") != "id").group_by("tag", maintain_order=True):
-        frames += _statements(tag, rows, problems)
-    # A relation that goes by a short name has its real id as an xref, which is what OWL calls it.
-    shorthands = lines.filter(~col("id").str.contains(":"), kind="object_property", tag="xref")
-    real = dict(shorthands.select("id", _word(_REST)).drop_nulls().reverse().rows())
+    problems, frames = Problems(), []
+    namespaces, real_ids = dict[str, str](), dict[str, str]()
+    for first_line, piece in _pieces(read_text(path)):
+        lines = _lines(piece, first_line, problems)
+        if first_line == 1:
+            frames.append(_header(lines.filter(stanza=0)))
+            idspaces = (rest.split() for rest in lines.filter(stanza=0, tag="idspace")["rest"])
+            namespaces = {words[0]: words[1] for words in idspaces if len(words) > 1}
+        stanzas = _stanzas(lines, problems)
+        frames.append(state(stanzas, "id", "kind", col("kind")))
+        lines = lines.join(stanzas.drop("line"), "stanza", maintain_order="left")
+        for (tag,), rows in lines.filter(~col("tag").is_in(["[", "id"])).group_by("tag", maintain_order=True):
+            frames += _statements(tag, rows, problems)
+        # A relation that goes by a short name has its real id as an xref, which is what OWL calls it.
+        shorthands = lines.filter(kind="object_property", tag="xref").filter(~col("id").str.contains(":"))
+        real_ids |= dict(shorthands.select("id", _word(_REST)).drop_nulls().reverse().rows())
     statements = pl.concat(frames)
-    if real:
+    if real_ids:
         refers = pl.when(col("predicate") == "link")
         statements = statements.with_columns(
-            col("subject").replace(real),
-            *(refers.then(col(part).replace(real)).otherwise(part) for part in ("value", "qualifier")),
+            col("subject").replace(real_ids),
+            *(refers.then(col(part).replace(real_ids)).otherwise(part) for part in ("value", "qualifier")),
         )
     return Document(statements, problems, namespaces)
 
 
-def _lines(text: str, problems: Problems) -> pl.DataFrame:
+def _pieces(text: str) -> Iterator[tuple[int, str]]:
+    """Runs of whole stanzas, each with the number of its first line."""
+    start, line = 0, 1
+    while start < len(text):
+        end = text.find("\n[Term]\n", start + _PIECE_LENGTH) + 1 or len(text)
+        yield line, text[start:end]
+        start, line = end, line + text.count("\n", start, end)
+
+
+def _lines(text: str, first_line: int, problems: Problems) -> pl.DataFrame:
     """The number, stanza, tag and rest of each line. A stanza's own first line has its kind as the rest."""
-    split = pl.Series("text", [text]).str.split("\n").explode().str.strip_chars()
-    lines = split.to_frame().with_row_index("line", 1).filter(~col("text").str.contains("^(!|$)"))
+    lines = pl.Series("text", [text]).str.split("\n").explode().str.strip_chars().to_frame()
+    lines = lines.with_row_index("line", first_line).filter(~col("text").str.contains("^(!|$)"))
     opens = col("text").str.contains(r"^\[[^\]]*\]\s*(!|$)")
     parts = col("text").str.splitn(":", 2).struct
     lines = lines.select(
@@ -86,11 +98,11 @@ def _stanzas(lines: pl.DataFrame, problems: Problems) -> pl.DataFrame:
     return stanzas.drop_nulls("id")
 
 
-def _header(tags: dict[str, str]) -> pl.DataFrame:
+def _header(lines: pl.DataFrame) -> pl.DataFrame:
+    tags = dict(lines.select("tag", "rest").rows())
     name = tags.get("ontology") or "_:ontology"
     iri = name if ":" in name else f"{OBO}{name.removesuffix('.owl').removesuffix('.obo')}.owl"
-    rows = pl.DataFrame({"key": ["kind", "release"], "value": ["ontology", tags.get("data-version")]})
-    return state(rows, pl.lit(iri), col("key"), col("value"))
+    return header(iri, tags.get("data-version"), lines.filter(tag="import")["rest"])
 
 
 def _statements(tag: str, rows: pl.DataFrame, problems: Problems) -> Iterator[pl.DataFrame]:
@@ -134,7 +146,7 @@ def _statements(tag: str, rows: pl.DataFrame, problems: Problems) -> Iterator[pl
             rows.filter(text.str.contains(r"^[^:]*[^\\:]\s.*:"))["line"], "kept an xref with a space"
         )
         yield state(rows, "id", "xref", _unescaped(text))
-    elif tag != "[":
+    else:
         yield state(
             rows, "id", "label" if tag == "name" else tag, _unescaped(_REST.str.replace(_TRAILER, ""))
         )

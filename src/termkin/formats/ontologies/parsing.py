@@ -1,34 +1,93 @@
-"""Tells a file's format by its content, and reads it."""
+"""Tells a file's format by its content, whatever it is called, and reads it."""
 
 import logging
 import re
 from pathlib import Path
 
 from termkin.errors import InputError
-from termkin.formats.files import open_bytes
-from termkin.formats.ontologies import obo
-from termkin.formats.ontologies.assembly import assemble
-from termkin.formats.ontologies.statements import Document, Filters
-from termkin.ontology import Hierarchy, Ontology, Source
-from termkin.ontology.schema import Tables
+from termkin.formats.files import MEGABYTE, open_bytes
+from termkin.formats.ontologies import obo, obograph, owl, rdf, safe_xml, term_tables, triples, vocabularies
+from termkin.formats.ontologies.assembly import assemble, stated_source
+from termkin.formats.ontologies.cache import Parsed
+from termkin.formats.ontologies.normalising import normalise
+from termkin.formats.ontologies.statements import Document, Filters, Problems
+from termkin.ontology import Ontology
 
 log = logging.getLogger("termkin")
 
+_COMMENTS = r"(?:\s++|#[^\n]*+)*+"
+_SIGNS = {  # The first that matches decides.
+    "html": r"(?is)\s*(<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(!doctype\s+html|html|head|body|title|h1)\b",
+    "xml": r"\s*<(\?xml|!|[\w:.-]+\s+[\w:.-]+\s*=|[A-Z]\w*>)",
+    "table": r"PK\x03\x04|PAR1|\s*\{[^\n]*\}\n+\{",  # Excel, Parquet and JSON Lines.
+    "json": r"\s*\{",
+    "functional": rf"{_COMMENTS}(Prefix|Ontology)\s*\(",
+    "manchester": rf"{_COMMENTS}(Prefix|Ontology):\s",
+    "turtle": rf"{_COMMENTS}(@prefix|@base|(?i:prefix)\s+\S*:\s*<|(?i:base)\s+<|(<[^<>\s]*>|_:\S+)\s*(<|a\s))",
+    "obo": r"(?mi)[\s\S]*?^[ \t]*+(format-version:|\[(Term|Typedef)\]\s*$)",
+    "umls": r"\s*C[A-Z\d]\d+\|[A-Z]{3}\|",
+    "omop": r"(?i)(?=[^\n]*\bconcept_id\b)(?=[^\n]*\bconcept_name\b)(?=[^\n]*\bconcept_class_id\b)",
+}
 
-def parse(
-    path: Path, others: dict[str, Path], filters: Filters
-) -> tuple[Tables, Hierarchy, Source, list[str]]:
-    with open_bytes(path) as stream:
-        head = stream.read(1 << 16)
-    if re.search(rb"(?m)^(format-version:|\[Term\])", head):
-        document = obo.read(path)
-    else:
-        from termkin.formats.ontologies import term_tables
 
-        document = term_tables.read(path, others.get("edges"), filters)
+def parse(path: Path, others: dict[str, Path], filters: Filters) -> Parsed:
+    log.info("Reading %s, which is quick from the next time on", path.name)
     try:
-        tables, source = assemble(document, filters.language or "en")
-        hierarchy = Ontology(*tables, (source,), "").hierarchy
+        document = _read(path, others, filters)
+        facts = normalise(document.statements, filters.language or "en")
+        faults, namespaces = document.problems.messages(), document.namespaces
+        del document  # The largest thing in memory, and no longer needed.
+        if imports := len(facts.of("imports")):
+            faults.append(
+                f"its imports ({imports}) are not followed; use a merged release to have their terms"
+            )
+        tables, source = assemble(facts, namespaces), stated_source(facts)
+        if tables.terms.is_empty():
+            raise InputError("no term passes the filters" if filters != Filters() else "holds no terms")
+        return Parsed(tables, Ontology(*tables, (source,), "").hierarchy, source, faults)
     except InputError as error:
+        if str(error).startswith(tuple(f"{file}:" for file in (path, *others.values()))):
+            raise
         raise InputError(f"{path}: {error}") from error
-    return tables, hierarchy, source, document.problems.messages()
+
+
+def _format(path: Path) -> str:
+    with open_bytes(path) as stream:
+        # Without its zero bytes and byte order mark, the ASCII in UTF-16 reads like any other.
+        head = (
+            stream.read(MEGABYTE // 16).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").decode("latin-1")
+        )
+    return next((name for name, sign in _SIGNS.items() if re.match(sign, head.replace("\r", "\n"))), "table")
+
+
+def _read(path: Path, others: dict[str, Path], filters: Filters) -> Document:
+    format = _format(path)
+    if format == "table":
+        return term_tables.read(path, others.get("edges"), filters)
+    if format == "html":
+        raise InputError("this is a web page, not an ontology; the download may have failed")
+    if "edges" in others:
+        raise InputError("only a plain table of terms takes a table of edges")
+    if format in ("umls", "omop"):
+        return (vocabularies.read_umls if format == "umls" else vocabularies.read_omop)(path, others, filters)
+    if filters.sources or filters.types:
+        raise InputError("only UMLS, OMOP and term tables are filtered by source or type")
+    if format == "manchester":
+        raise InputError("OWL's Manchester syntax is not read; save the ontology in any other syntax")
+    readers = {"obo": obo.read, "json": obograph.read, "functional": owl.read_functional}
+    return (readers | {"turtle": _read_turtle, "xml": _read_xml})[format](path)
+
+
+def _read_turtle(path: Path) -> Document:
+    problems = Problems()
+    return Document(rdf.interpret(triples.from_turtle(path, problems)), problems)
+
+
+def _read_xml(path: Path) -> Document:
+    elements = safe_xml.elements(path)
+    root = next(elements)
+    if root.tag == f"{triples.RDF}RDF":
+        return Document(rdf.interpret(triples.from_xml(root, elements)))
+    if (name := root.tag.rpartition("}")[2]) == "Ontology":
+        return owl.read_xml(root, elements)
+    raise InputError(f"this XML is neither RDF nor OWL: its root is <{name[:40]}>")

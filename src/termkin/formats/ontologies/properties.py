@@ -26,6 +26,12 @@ _PROPERTIES = {
     "release": "versionInfo versionIRI data-version",
 }
 _MEANINGS = {name.lower(): meaning for meaning, names in _PROPERTIES.items() for name in names.split()}
+_SYNONYM_TYPES = {
+    "OMO:0003000": "abbreviation",
+    "OMO:0003003": "layperson",
+    "OMO:0003004": "plural_form",
+    "OMO:0003005": "uk_spelling",
+}
 _PART_OF = re.compile(r"BFO:0000050|NCIT:R82|(undefined_|anatomic_structure_is_physical_)?part_?of", re.I)
 
 
@@ -44,6 +50,11 @@ def meaning(property: str) -> str:
     """termkin's word for an annotation property, or else the property's own."""
     name = short_name(property)
     return _MEANINGS.get(name.lower(), name)
+
+
+def synonym_type(identifier: str) -> str:
+    name = short_name(identifier)
+    return _SYNONYM_TYPES.get(name, name if ":" in name else name.lower())
 
 
 def relation_name(property: str, label: str | None) -> str:

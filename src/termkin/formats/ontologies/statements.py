@@ -73,6 +73,12 @@ def state(
     return frame.with_columns(**columns).select(SCHEMA.names()).drop_nulls(["subject", "predicate", "value"])
 
 
+def header(ontology: str, release: str | None, imports: Iterable[str] = ()) -> pl.DataFrame:
+    """What a file says of itself. `ontology` is its IRI or its name."""
+    said = [("kind", "ontology"), ("release", release or ""), *(("imports", iri) for iri in imports)]
+    return collect((ontology, predicate, value, None, None) for predicate, value in said)
+
+
 def collect(statements: Iterable[Statement]) -> pl.DataFrame:
     """Gather rows in batches, since a row takes far more memory as Python strings than in a frame."""
     rows, frames = iter(statements), [pl.DataFrame(schema=SCHEMA)]

@@ -29,7 +29,7 @@ _IS_A = r"(?i)^(is[ _-]?a|(rdfs:)?sub_?class_?of|(skos:)?broader|)$"
 
 
 def read(path: Path, edges: Path | None, filters: Filters) -> Document:
-    table = read_table(path)
+    table = read_table(path, expected=[*_ID, *_LABEL])
     id = _needed(table, _ID, path)
     label = _needed(table, [*_LABEL, "description"], path)
     for wanted, names, noun in ((filters.sources, ["source"], "source"), (filters.types, _TYPE, "type")):
@@ -82,7 +82,7 @@ def _terms(table: pl.DataFrame, id: str, label: str) -> Iterator[pl.DataFrame]:
 
 
 def _edges(path: Path) -> pl.DataFrame:
-    table = read_table(path)
+    table = read_table(path, expected=["child", *_PARENT])
     child = _needed(table, ["child", "child_id", "subject", "subject_id", *_ID], path)
     parent = _needed(table, [*_PARENT, "object", "object_id"], path)
     column = find_column(table, ["relation", "predicate", "relationship"])
