@@ -48,7 +48,9 @@ def read_gold(frame: pl.DataFrame, column: str | None, id_column: str | None, na
     usable = lines.filter(pl.col("text").is_not_null(), ~word("id").is_in(_MISSING))
     if skipped := len(lines) - len(usable):
         warnings.warn(
-            f"{name}: skipped {skipped:,} rows that lack a text or an id", TermkinWarning, stacklevel=2
+            f"{name}: skipped {skipped:,} row{'s' * (skipped > 1)} without a text or an id",
+            TermkinWarning,
+            stacklevel=2,
         )
 
     cell = pl.col("id").str.strip_chars()

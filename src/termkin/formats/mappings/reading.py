@@ -26,7 +26,7 @@ _SSSOM_COLUMNS = ("predicate_id", "object_id")
 def read_mappings(
     path: Path | str, *, column: str | None = None, id_column: str | None = None, sheet: str | None = None
 ) -> pl.DataFrame:
-    """Read SSSOM, OAEI RDF, Bio-ML, Usagi, OMOP, text2term, termkin's tables or a plain table of texts and ids.
+    """Read SSSOM, OAEI RDF, Bio-ML, Usagi, OMOP, text2term, termkin's tables or a table of texts and ids.
 
     The result has `MAPPING_SCHEMA`: one line for each text and term, in the file's order. A null `id` says
     that none fits. `chosen` is false for runner-up candidates and for `rejected` terms. `row` counts the
@@ -36,9 +36,8 @@ def read_mappings(
     data, name = read_bytes(path), name_of(path)
     if _XML.match(data):
         return complete(oaei.read_oaei(data, name))
-    header, table = sssom.split_header(data)
     expected = [each for each in (column, id_column, "object_id", "SrcEntity", "term_id") if each]
-    frame = parse_table(table, path, sheet=sheet, expected=expected)
+    frame = parse_table(data, path, sheet=sheet, expected=expected)
 
     def has(columns: tuple[str, ...]) -> bool:
         return not id_column and all(find_column(frame, each) for each in columns)
@@ -46,7 +45,7 @@ def read_mappings(
     if not id_column and (prefix := appended.answer_prefix(frame)) is not None:
         lines = appended.read_appended(frame, prefix, column, name)
     elif has(_SSSOM_COLUMNS) and find_column(frame, ["subject_id", "subject_label"]):
-        lines = sssom.read_sssom(frame, header)
+        lines = sssom.read_sssom(frame, data)
     elif reader := next((reader for columns, reader in _READERS.items() if has(columns)), None):
         lines = reader(frame)
     else:

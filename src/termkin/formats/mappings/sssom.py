@@ -26,7 +26,6 @@ _PREDICATES = {
 _UNKNOWN_RELATION = "skos:closeMatch"
 _EXTENSIONS = ("status", "role", "part")
 _CURIE = re.compile(r"([A-Za-z][A-Za-z0-9_.-]*):([A-Za-z0-9_.:/#%+-]+)")
-_HEADER = re.compile(rb'(?:\xef\xbb\xbf)?((?:"?#[^\n]*+\n)++)(?=[^\n]*predicate_id)')
 _OWN_PREFIX = re.compile(rb'^#\s+"?(termkin\.\d+)"?: "([^"\n]*)"', re.MULTILINE)
 _BARE_CODES = f"{NAMESPACE}term:"
 
@@ -116,13 +115,7 @@ def _header(export: Export, curie_map: dict[str, str]) -> str:
     return "".join(f"#{line}\n" for line in lines)
 
 
-def split_header(data: bytes) -> tuple[bytes, bytes]:
-    """The metadata block, which only an SSSOM file has, and the table."""
-    found = _HEADER.match(data)
-    return (found[1], data[found.end() :]) if found else (b"", data)
-
-
-def read_sssom(frame: pl.DataFrame, header: bytes) -> pl.DataFrame:
+def read_sssom(frame: pl.DataFrame, data: bytes) -> pl.DataFrame:
     lines = pick(
         frame,
         subject_id="subject_id",
@@ -137,7 +130,7 @@ def read_sssom(frame: pl.DataFrame, header: bytes) -> pl.DataFrame:
         status="ext_status",
         role="ext_role",
     )
-    own = {prefix.decode(): iri.decode(errors="replace") for prefix, iri in _OWN_PREFIX.findall(header)}
+    own = {prefix.decode(): iri.decode(errors="replace") for prefix, iri in _OWN_PREFIX.findall(data)}
     originals = {each: _original_id(each, own) for each in lines["id"].drop_nulls().unique()} if own else {}
     found = word("id") != NO_TERM.lower()
     verdict = pl.when(found).then(pl.lit(Status.ACCEPT.value)).otherwise(pl.lit(Status.NONE.value))

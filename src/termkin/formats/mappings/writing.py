@@ -2,9 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
@@ -21,7 +22,7 @@ from termkin.formats.tables import require_column
 from termkin.formats.tables.writing import TABLE_WRITERS, check_sheet_size, open_output
 from termkin.results import Mappings
 
-_DOCUMENT_WRITERS = {
+_DOCUMENT_WRITERS: dict[str, Callable[[Export, IO[bytes]], None]] = {
     "sssom": write_sssom,
     "oaei": write_oaei,
     "fhir-r4": partial(write_fhir, release=4),
@@ -65,7 +66,7 @@ def write_mappings(
 ) -> None:
     """Write to `output`, or to standard output, in one of `FORMATS`: by default the suffix's, or else TSV.
 
-    `table` is the user's table, with one row for each answer, and `code_column` its column of their own codes.
+    `table` is the user's table, with one row for each answer, and `code_column` holds their own codes.
     Only OMOP uses `source_vocabulary`, and `vocabularies`, which gives the `vocabulary_id` of each term id.
     """
     layout, container = _choose_format(output, format)

@@ -24,10 +24,14 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_.#-]", "", name).casefold() or name
 
 
-def is_heading(cell: str, expected: Iterable[str]) -> bool:
+def is_heading(cell: str, expected: Iterable[str] = ()) -> bool:
     """Whether the cell is one of the expected column names, or a very common one."""
     key = column_key(cell)
     return bool(_HEADING.fullmatch(key)) or key in map(column_key, expected)
+
+
+def surely_names_texts(cell: str) -> bool:
+    return bool(re.fullmatch(_TEXT_NAMES[0], column_key(cell)))
 
 
 def find_column(frame: pl.DataFrame, names: str | Iterable[str]) -> str | None:
@@ -60,10 +64,7 @@ def obvious_text_column(frame: pl.DataFrame) -> str | None:
     for pattern in _TEXT_NAMES:
         if named := [column for column in wordy if re.fullmatch(pattern, column_key(column))]:
             return named[0] if len(named) == 1 else None
-    if (
-        len(named := [column for column in frame.columns if re.fullmatch(_TEXT_NAMES[0], column_key(column))])
-        == 1
-    ):
+    if len(named := list(filter(surely_names_texts, frame.columns))) == 1:
         return named[0]
     # Digits in the first row suggest that it is data and not a header.
     return wordy[0] if len(wordy) == 1 and not re.search(r"(?<!column_)\d", "".join(frame.columns)) else None

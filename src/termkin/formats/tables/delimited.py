@@ -14,7 +14,7 @@ from termkin.formats.tables.columns import is_heading
 from termkin.formats.tables.layout import COMMENT, TITLE_ROWS
 
 _SEPARATORS = "\t,;|"
-_QUOTED = r'^"([^"]|"")*"$'
+_QUOTED = r'^"(([^"]|"")*|([^"\\]|\\.)*)"$'  # Inner quotes are doubled, or follow a backslash.
 _SAMPLE_LINES = 300
 _SAMPLE_WIDTH = 20_000
 
@@ -22,7 +22,7 @@ _SAMPLE_WIDTH = 20_000
 def split_rows(text: str, name: str, *, usual: str | None, expected: Sequence[str]) -> pl.Series:
     """A list of cells for each row. `usual` is the separator that the file's name implies, if any."""
     csv.field_size_limit(MAX_FILE_BYTES)
-    lines = pl.Series([text]).str.split("\n").explode()
+    lines = _without_preamble(pl.Series([text]).str.split("\n").explode())
     sample = lines.filter(lines != "").head(_SAMPLE_LINES).str.head(_SAMPLE_WIDTH).to_list()
     separator, spaced = _choose_separator(sample, usual, expected)
     if separator is None:
@@ -34,7 +34,7 @@ def split_rows(text: str, name: str, *, usual: str | None, expected: Sequence[st
     backslashes = '\\"' in text
     # One stray quote would swallow the rows up to the next, so lines of equal width are believed first.
     if separator == "\t" and regular and _has_stray_quote(unquoted):
-        return unquoted
+        return _unwrapped(unquoted)
     try:
         return _parse(lines, separator, spaced=spaced)
     except csv.Error as error:
@@ -46,8 +46,16 @@ def split_rows(text: str, name: str, *, usual: str | None, expected: Sequence[st
         except csv.Error:
             pass
     if separator == "\t" or (regular and not lines.tail(1).str.contains('"').any()):
-        return unquoted
+        return _unwrapped(unquoted)
     raise InputError(f"{name}: {problem}")
+
+
+def _without_preamble(lines: pl.Series) -> pl.Series:
+    """Blank the opening comments, whose quotes mean nothing. The last may be a header, and stays if it can."""
+    length = (~lines.str.starts_with("#")).arg_max() or 0
+    if length and lines[length - 1].count('"') % 2 == 0:
+        length -= 1
+    return lines.scatter(lines.head(length).str.contains(COMMENT).arg_true(), "")
 
 
 def _choose_separator(
@@ -56,7 +64,8 @@ def _choose_separator(
     """The separator, or None for one column, and whether a space follows it."""
     lines = [line for line in sample if line.strip() and not re.match(COMMENT, line)]
     lone_heading = bool(lines) and is_heading(lines[0].strip('"'), expected)
-    best, choice = None, (None, False)
+    best = None
+    choice: tuple[str | None, bool] = (None, False)
     for separator in _SEPARATORS:
         rows = list(csv.reader((line + "\n" for line in lines), delimiter=separator))
         wide = [row for row in rows if len(row) > 1]
@@ -97,11 +106,22 @@ def _is_regular(rows: pl.Series) -> bool:
     return widths.filter((widths > 1).cum_max()).n_unique() == 1
 
 
-def _has_stray_quote(rows: pl.Series) -> bool:
+def _opened_cells(rows: pl.Series) -> pl.Series:
     cells = rows.explode()
-    opened = cells.filter(cells.str.starts_with('"'))
-    well_formed = opened.str.contains(_QUOTED) | opened.str.contains(r'^"([^"\\]|\\.)*"$')
-    return not well_formed.all()
+    return cells.filter(cells.str.starts_with('"'))
+
+
+def _has_stray_quote(rows: pl.Series) -> bool:
+    return not _opened_cells(rows).str.contains(_QUOTED).all()
+
+
+def _unwrapped(rows: pl.Series) -> pl.Series:
+    """Where quoting is the rule and a few cells break it, the enclosing quotes are still not text."""
+    opened = _opened_cells(rows)
+    if 2 * opened.str.contains(_QUOTED).sum() <= len(opened):
+        return rows
+    inner = pl.element().str.extract('^"(.*)"$').str.replace_all('""', '"', literal=True)
+    return rows.list.eval(inner.fill_null(pl.element()))
 
 
 def _parse(lines: pl.Series, separator: str, *, spaced: bool = False, escape: str | None = None) -> pl.Series:

@@ -10,14 +10,14 @@ import polars as pl
 
 from termkin.errors import InputError
 from termkin.formats.files import MAX_CELLS, MAX_COLUMNS
-from termkin.formats.tables.columns import column_key, distinct_names, is_heading
+from termkin.formats.tables.columns import column_key, distinct_names, is_heading, surely_names_texts
 
 log = logging.getLogger("termkin")
 
 TITLE_ROWS = 10
 LIST_COLUMN = "text"
 # "#NOF" and "# of falls" are traits.
-COMMENT = r"^#(#|\s*$|\s+([^oO\s]|[oO][^fF]|[oO][fF]\S))"
+COMMENT = r"^#(#|\w+:|\s*$|\s+([^oO\s]|[oO][^fF]|[oO][fF]\S))"
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,8 @@ class _Row:
     index: int
     cells: list[str]
     extent: int  # From the table's left edge to the row's last filled cell.
-    headed: bool
+    headed: bool  # Whether a cell looks like a column's name.
+    asked: bool  # Whether a cell is an expected name.
 
 
 def check_size(height: int, width: int, name: str) -> None:
@@ -50,7 +51,7 @@ def to_frame(rows: pl.Series, name: str, *, expected: Sequence[str], is_list: bo
     if not top:
         raise InputError(f"{name}: there are no rows")
     if max(row.extent for row in top) == 1:
-        header = _list_header(top, expected, is_list)
+        header = _list_header(top, is_list)
     else:
         header = _table_header(top)
     names, start = (header.cells, header.index + 1) if header else ([""] * len(top[0].cells), 0)
@@ -72,18 +73,19 @@ def _top_rows(lines: pl.DataFrame, expected: Sequence[str]) -> list[_Row]:
     rows = lines.select("index", pl.col("cells").list.head(MAX_COLUMNS + 1)).rows()
     filled = [[place for place, cell in enumerate(cells) if cell.strip()] or [0] for _, cells in rows]
     edge = min((places[0] for places in filled), default=0)
-    return [
-        _Row(index, cells, places[-1] - edge + 1, any(is_heading(cells[place], expected) for place in places))
-        for (index, cells), places in zip(rows, filled, strict=True)
-    ]
+    top = []
+    for (index, cells), places in zip(rows, filled, strict=True):
+        names = [cells[place] for place in places] if len(top) < 3 * TITLE_ROWS else []
+        asked = not set(map(column_key, expected)).isdisjoint(map(column_key, names))
+        top.append(_Row(index, cells, places[-1] - edge + 1, asked or any(map(is_heading, names)), asked))
+    return top
 
 
-def _list_header(top: list[_Row], expected: Sequence[str], is_list: bool) -> _Row | None:
-    """A text must never be lost to a guess, so only a name that was asked for or is well known is a header."""
-    asked = set(map(column_key, expected))
+def _list_header(top: list[_Row], is_list: bool) -> _Row | None:
+    """No text may be lost to a guess, so only a name that was asked for or is well known is a header."""
     for position, row in enumerate(top[:TITLE_ROWS]):
-        starts_block = position == 0 or top[position - 1].index < row.index - 1
-        if column_key("".join(row.cells)) in asked or (row.headed and starts_block and not is_list):
+        below_title = top[position - 1].index < row.index - 1 and surely_names_texts("".join(row.cells))
+        if row.asked or (not is_list and (below_title if position else row.headed)):
             return row
     return None
 
@@ -94,6 +96,8 @@ def _table_header(top: list[_Row]) -> _Row:
     least = max(2, median_high(row.extent for row in rows) // 2 + 1)
     position = next((place for place, row in enumerate(rows) if row.extent >= least), 0)
     header = rows[position]
+    if asked := next((row for row in rows[position:TITLE_ROWS] if row.asked), None):
+        return asked
     if header.headed:
         return header
     for above, row in zip(rows[position:TITLE_ROWS], rows[position + 1 :], strict=False):

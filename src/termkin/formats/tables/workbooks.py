@@ -53,7 +53,7 @@ def _rows(grid: pl.DataFrame) -> pl.Series:
 
 
 def _check_extent(data: bytes, name: str) -> None:
-    """The reader fills the rectangle around a sheet's cells, which one far cell makes too large for memory."""
+    """The reader fills the rectangle around the cells, which one far cell makes too large for memory."""
     for part in zip_members(data, name).values():
         if b"sheetData" not in part:
             continue
