@@ -11,6 +11,7 @@ from termkin.evaluation.statistics import Estimate
 from termkin.formats.html import Axis, Bar, Bars, Figure, Lines, Page, Section, Series, Table
 from termkin.formats.mappings import check_output
 from termkin.formats.tables.writing import TABLE_WRITERS, open_output
+from termkin.mapping.report import check_report
 
 
 def check_outputs(table: Path | None, report: Path | None, inputs: Sequence[Path | str | None]) -> None:
@@ -18,9 +19,7 @@ def check_outputs(table: Path | None, report: Path | None, inputs: Sequence[Path
     if table:
         check_output(table, inputs, _table_format(table))
     if report:
-        if report.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"{report}: end the name of a report with .html")
-        check_output(report, inputs, "tsv")
+        check_report(report, inputs)
 
 
 def write_table(evaluation: Evaluation, path: Path) -> None:

@@ -1,13 +1,15 @@
 """A one-page summary of a run, whose size does not grow with the number of rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from termkin.arrays import Ints
+from termkin.errors import InputError
 from termkin.formats.html import Axis, Bar, Bars, Figure, Histogram, Page, Section, Series, Table
+from termkin.formats.mappings import check_output
 from termkin.ontology import Hierarchy, Ontology
 from termkin.results import Mappings, Status
 
@@ -16,6 +18,13 @@ _BRANCHES = 20
 _LISTED_TEXTS = 50
 _REASONS = 8
 _SAME_BRANCH = 0.8  # A term is passed over for a child that holds this share of its rows.
+
+
+def check_report(path: Path, inputs: Iterable[Path | str | None]) -> None:
+    """Refuse, before the work starts, a report that cannot be written or that would replace an input."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path}: end the name of a report with .html")
+    check_output(path, inputs, "tsv")  # Any format that is text will do.
 
 
 def write_report(mappings: Mappings, ontology: Ontology, path: Path) -> None:
