@@ -78,6 +78,8 @@ WAYS = {
     "spaced.csv": delimited(quoting=csv.QUOTE_ALL).replace('","', '", "'),
     "backslashes.csv": delimited(quoting=csv.QUOTE_ALL).replace('""in situ""', '\\"in situ\\"'),
     "windows.csv": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "stray-nul.csv": CLEAN.replace("asthma", "asthma\0"),
+    "fenced.csv": f"```csv\n{CLEAN}```\n",
     "old-mac.csv": CLEAN.replace("\n", "\r"),
     "bom.csv": CLEAN.encode("utf-8-sig"),
     "unicode-text.txt": delimited(delimiter="\t").encode("utf-16"),
@@ -160,7 +162,7 @@ def test_standard_input(monkeypatch, piped, texts):
 
 def test_blank_and_repeated_headers_keep_their_columns(tmp_path):
     frame = read_table(save(tmp_path, "a.csv", "id,,Note,note,note_2,*,^a$\n1,2,3,4,5,6,'=7\n"))
-    assert frame.columns == ["id", "column_2", "Note", "note_3", "note_2", "*", "^a$"]
+    assert frame.columns == ["id", "column_2", "Note", "note_3", "note_2", "*", "^a$_2"]
     assert frame.row(0) == ("1", "2", "3", "4", "5", "6", "=7")
     assert (find_column(frame, ["absent", "NOTE 2"]), find_column(frame, "absent")) == ("note_2", None)
 

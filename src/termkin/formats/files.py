@@ -32,7 +32,7 @@ MAX_CELLS = 100_000_000
 STANDARD_INPUT = "-"
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # In order of preference: nearly any bytes are valid in the last.
-_CONTROL_CHARACTERS = re.compile(r"[\x01-\x08\x0e-\x19]")
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0e-\x19]")
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
@@ -80,17 +80,18 @@ def decode(data: bytes, name: str) -> str:
 
     # Any valid reading passes the threshold, so that the order of preference decides and not a guess.
     readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1e9, steps=1, preemptive_behaviour=False)
-    text = str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default="\0"))
-    if "\0" in text or len(_CONTROL_CHARACTERS.findall(text, 0, 1000)) > 10:
+    best = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    text = str(best)
+    if best is None or _is_binary(text):
         raise InputError(f"{name}: this is not text in UTF-8, UTF-16 or Windows-1252")
-    text = text.lstrip("\ufeff")
+    text = text.lstrip("\ufeff").replace("\0", "")
     if not text or text.isspace():
         raise InputError(f"{name}: the file is empty")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def zip_members(data: bytes, name: str) -> "dict[str, bytes]":
-    """The XML parts of a zipped document, all of which together must be within the limits."""
+def zip_members(data: bytes, name: str) -> dict[str, bytes]:
+    """The parts of a zipped document, all of which together must be within the limits."""
     limit = min(MAX_FILE_BYTES, _allowance(len(data)))
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -101,6 +102,11 @@ def zip_members(data: bytes, name: str) -> "dict[str, bytes]":
         raise
     except _DAMAGE as error:
         raise _damaged(name) from error
+
+
+def _is_binary(text: str) -> bool:
+    """Exports leave a stray control character or NUL. A run of NULs is a download that was cut short."""
+    return 20 * len(_CONTROL_CHARACTERS.findall(text, 0, 2000)) > min(len(text), 2000) or "\0" * 512 in text
 
 
 def _open_seekable(path: Path | str) -> BinaryIO:

@@ -7,10 +7,11 @@ from itertools import chain, count
 
 import polars as pl
 
-from termkin.formats.mappings.export import BATCH_ROWS, Export
+from termkin.formats.mappings.export import Export
 from termkin.formats.mappings.lines import pick, rank_in_order, word
 from termkin.formats.tables import find_column
 from termkin.formats.tables.columns import column_key
+from termkin.formats.tables.layout import BATCH_ROWS
 from termkin.formats.tables.reading import text_column
 from termkin.results import Status
 

@@ -9,12 +9,12 @@ from urllib.parse import quote
 import polars as pl
 
 from termkin._version import __version__
+from termkin.formats.tables.layout import BATCH_ROWS
 from termkin.ontology import Source
 from termkin.results import Mappings
 
 TOOL = f"termkin {__version__}"
 NAMESPACE = "urn:termkin:"
-BATCH_ROWS = 20_000
 
 
 def source_iri(source: Source) -> str:

@@ -35,13 +35,16 @@ def read_gold(frame: pl.DataFrame, column: str | None, id_column: str | None, na
     ids = require_column(frame, id_column, name) if id_column else _id_column(frame, name)
     stem = re.sub(r"(ids?|[ui]ris?|curies?)$", "", column_key(ids))
     labels = find_column(frame, [f"{stem}label", f"{stem}labels", f"{stem}name"]) if stem else None
-    others = pl.DataFrame([cells for cells in frame if column or cells.name not in (ids, labels)])
+    relations = find_column(frame, ("mapping_type", "relation", "predicate_id", "predicate"))
+    others = pl.DataFrame([cells for cells in frame if column or cells.name not in (ids, labels, relations)])
+    if not others.width:
+        raise InputError(f"{name}: there is no column of texts. {list_columns(frame)}")
     lines = pick(
         frame,
         text=text_column(others, column, name),
         id=ids,
         label=labels or (),
-        relation=("mapping_type", "relation", "predicate_id", "predicate"),
+        relation=relations or (),
         confidence="confidence",
         score="score",
     ).with_row_index("row")

@@ -84,7 +84,8 @@ def distinct_names(names: Iterable[str]) -> list[str]:
     for position, name in enumerate(names, 1):
         stem = unique = name or f"column_{position}"
         key = stem.casefold()
-        if key in seen or (not name and key in taken):
+        is_pattern = name.startswith("^") and name.endswith("$")  # To Polars, which could not select it.
+        if key in seen or is_pattern or (not name and key in taken):
             while unique.casefold() in taken:
                 seen[key] = seen.get(key, 1) + 1
                 unique = f"{stem}_{seen[key]}"

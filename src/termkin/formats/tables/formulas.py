@@ -21,12 +21,13 @@ def unescape(frame: pl.DataFrame) -> pl.DataFrame:
     return _rewrite(frame, lambda cells: cells.str.strip_prefix("'"))
 
 
-def _rewrite(frame: pl.DataFrame, change: Callable[[pl.Expr], pl.Expr]) -> pl.DataFrame:
+def _rewrite(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
     """Change the cells and column names that a spreadsheet would take for formulas, apostrophes aside."""
-    cells = pl.col(pl.String)
-    risky = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
-    rewritten = pl.when(risky).then(change(cells)).otherwise(cells).name.keep()
-    names = pl.DataFrame({"name": frame.columns}).select(rewritten)["name"]
-    frame = frame.with_columns(rewritten)
-    frame.columns = distinct_names(names)
-    return frame
+
+    def rewritten(cells: pl.Series) -> pl.Series:
+        if cells.dtype != pl.String or not (suspect := cells.str.contains(_FORMULA)).any():
+            return cells
+        return change(cells).zip_with(suspect & ~cells.str.contains(_NUMBER), cells)
+
+    names = distinct_names(rewritten(pl.Series(frame.columns)))
+    return pl.DataFrame([rewritten(cells).alias(name) for name, cells in zip(names, frame, strict=True)])

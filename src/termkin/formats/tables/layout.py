@@ -1,4 +1,7 @@
-"""Telling the header and the data from the titles, comments and empty rows around them."""
+"""Telling the header and the data from the titles, comments and empty rows around them.
+
+A row is one string, its cells joined by `GAP`, which takes a fraction of the memory of a list of cells.
+"""
 
 import logging
 import re
@@ -14,10 +17,13 @@ from termkin.formats.tables.columns import column_key, distinct_names, is_headin
 
 log = logging.getLogger("termkin")
 
+GAP = "\0"
+BATCH_ROWS = 20_000
 TITLE_ROWS = 10
 LIST_COLUMN = "text"
-# "#NOF" and "# of falls" are traits.
-COMMENT = r"^#(#|\w+:|\s*$|\s+([^oO\s]|[oO][^fF]|[oO][fF]\S))"
+# "#NOF" and "# of falls" are traits, and a "#" with more cells beside it heads a column.
+COMMENT = r"^```|^#(#|\w+:|[\s\x00]*$|\s+([^oO\s\x00]|[oO][^fF]|[oO][fF]\S))"
+_FILLED = r"[^\s\x00]"
 
 
 @dataclass(frozen=True)
@@ -32,21 +38,23 @@ class _Row:
 def check_size(height: int, width: int, name: str) -> None:
     if width > MAX_COLUMNS or height * width > MAX_CELLS:
         limits = f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
-        raise InputError(f"{name}: {height:,} rows of {width:,} columns are past the limit of {limits}")
+        raise InputError(f"{name}: the table is past the limit of {limits}")
 
 
 def has_heading(rows: pl.Series, expected: Sequence[str]) -> bool:
-    return any(
-        is_heading(cell, expected) for row in rows.head(3 * TITLE_ROWS).to_list() for cell in row if cell
-    )
+    return any(is_heading(cell, expected) for row in rows.head(3 * TITLE_ROWS) for cell in row.split(GAP))
 
 
 def to_frame(rows: pl.Series, name: str, *, expected: Sequence[str], is_list: bool) -> pl.DataFrame:
-    """The table in `rows`, a list of cells each. A list has no header unless it is an `expected` one."""
-    first, width = pl.col("cells").list.first(), pl.col("cells").list.len()
-    whole = pl.col("cells").list.join("")
-    lines = rows.to_frame("cells").with_row_index().filter(whole.str.contains(r"\S"))
-    lines = lines.with_columns(lone=whole == first, remark=first.str.contains(COMMENT))
+    """The table in `rows`. A list has no header, unless it is an `expected` one."""
+    row, width = pl.col("row"), pl.col("width")
+    lines = rows.to_frame("row").with_row_index().filter(row.str.contains(_FILLED))
+    lines = lines.with_columns(
+        width=row.str.count_matches(GAP, literal=True) + 1,
+        lone=row.str.contains(r"^[^\x00]*\x00*$"),
+        remark=row.str.contains(COMMENT),
+    )
+    check_size(1, lines.select(width.max().fill_null(0)).item(), name)
     top = _top_rows(lines.filter(~pl.col("remark") | ~pl.col("lone")).head(200), expected)
     if not top:
         raise InputError(f"{name}: there are no rows")
@@ -57,7 +65,7 @@ def to_frame(rows: pl.Series, name: str, *, expected: Sequence[str], is_list: bo
     names, start = (header.cells, header.index + 1) if header else ([""] * len(top[0].cells), 0)
     comment = pl.col("remark") & (pl.col("lone") | (width != len(names)))
     if len(names) > 1:
-        comment |= first.str.starts_with("#") & (width == 1)
+        comment |= row.str.starts_with("#") & (width == 1)
     body = lines.filter(pl.col("index") >= start, ~comment)
     if skipped := len(lines) - len(body) - bool(header):
         log.info("%s: skipped %d title or comment %s", name, skipped, "row" if skipped == 1 else "rows")
@@ -70,7 +78,7 @@ def to_frame(rows: pl.Series, name: str, *, expected: Sequence[str], is_list: bo
 
 
 def _top_rows(lines: pl.DataFrame, expected: Sequence[str]) -> list[_Row]:
-    rows = lines.select("index", pl.col("cells").list.head(MAX_COLUMNS + 1)).rows()
+    rows = lines.select("index", pl.col("row").str.split(GAP)).rows()
     filled = [[place for place, cell in enumerate(cells) if cell.strip()] or [0] for _, cells in rows]
     edge = min((places[0] for places in filled), default=0)
     top = []
@@ -92,7 +100,7 @@ def _list_header(top: list[_Row], is_list: bool) -> _Row | None:
 
 def _table_header(top: list[_Row]) -> _Row:
     """The first row that spans most of the table, unless a likelier one follows."""
-    rows = [row for row in top if row.headed or not re.match(COMMENT, row.cells[0])] or top
+    rows = [row for row in top if row.headed or not re.match(COMMENT, GAP.join(row.cells))] or top
     least = max(2, median_high(row.extent for row in rows) // 2 + 1)
     position = next((place for place, row in enumerate(rows) if row.extent >= least), 0)
     header = rows[position]
@@ -109,23 +117,24 @@ def _table_header(top: list[_Row]) -> _Row:
 
 
 def _spread(body: pl.DataFrame, names: list[str], name: str) -> pl.DataFrame:
-    cells = pl.col("cells")
-    longer = body.filter(cells.list.len() > len(names))
-    beyond = longer.filter(cells.list.slice(len(names)).list.join("").str.contains(r"\S"))
-    if len(beyond):
-        if not (body["cells"].list.len() == len(names) + 1).all():
-            row, found = beyond["index"][0] + 1, len(beyond["cells"][0])
+    """One column for each name, less those with neither a name nor a value."""
+    surplus = pl.col("row").str.split(GAP).list.slice(len(names)).list.join("")
+    too_wide = body.filter(pl.col("width") > len(names)).filter(surplus.str.contains(_FILLED))
+    if len(too_wide):
+        if (body["width"] != len(names) + 1).any():
+            index, found = too_wide.select("index", "width").row(0)
             raise InputError(
-                f"{name}: row {row} has {found} cells and the header has {len(names)}; "
+                f"{name}: row {index + 1} has {found} cells and the header has {len(names)}; "
                 "put quotes around a cell that holds the separator"
             )
         names = ["", *names]  # R writes no header above its row names.
     check_size(len(body), len(names), name)
-    columns = [
-        body["cells"].list.get(place, null_on_oob=True).replace("", None) for place in range(len(names))
-    ]
+    grid = pl.concat(
+        rows.str.split_exact(GAP, len(names) - 1).struct.unnest().select(pl.all().replace("", None))
+        for rows in (body["row"].slice(start, BATCH_ROWS) for start in range(0, len(body) or 1, BATCH_ROWS))
+    )
     kept = [
-        (title, cells) for title, cells in zip(names, columns, strict=True) if title.strip() or cells.count()
+        (title, cells) for title, cells in zip(names, grid, strict=True) if title.strip() or cells.count()
     ]
     titles = distinct_names(title for title, _ in kept)
     return pl.DataFrame([cells.alias(title) for title, (_, cells) in zip(titles, kept, strict=True)])

@@ -12,7 +12,7 @@ from termkin.errors import InputError
 from termkin.formats.files import MAX_TEXT_LENGTH, decode, name_of, read_bytes
 from termkin.formats.tables import formulas
 from termkin.formats.tables.columns import list_columns, obvious_text_column, require_column
-from termkin.formats.tables.delimited import split_rows
+from termkin.formats.tables.delimited import split_lines, split_rows
 from termkin.formats.tables.layout import to_frame
 from termkin.formats.tables.records import json_frame, parquet_frame
 from termkin.formats.tables.workbooks import sheet_rows
@@ -89,12 +89,15 @@ def parse_table(
     if data.startswith(b"PAR1") and b"\0" in data[:1000]:  # PAR1 is also a gene.
         return parquet_frame(data, name)
     text = decode(data, name)
+    del data  # Each form of a large file is let go as soon as the next one exists.
     if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):
         raise InputError(f"{name}: this is a web page or XML, not a table")
     suffix = Path(re.sub(r"\.(gz|bz2|xz|zip)$", "", name.lower())).suffix
     if suffix in (".jsonl", ".ndjson", ".json") or re.match(r'\s*(\[\s*)?\{\s*"', text):
         return json_frame(text, name)
     usual = _USUAL_SEPARATORS.get(suffix, None if lists else ",")
-    rows = split_rows(text, name, usual=usual, expected=expected)
+    escaped, rows = re.search(r"'[=+\-@\s]", text) is not None, split_lines(text)
+    del text
+    rows = split_rows(rows, name, usual=usual, expected=expected)
     frame = to_frame(rows, name, expected=expected, is_list=usual is None)
-    return formulas.unescape(frame) if re.search(r"'[=+\-@\s]", text) else frame
+    return formulas.unescape(frame) if escaped else frame

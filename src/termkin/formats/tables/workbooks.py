@@ -1,4 +1,4 @@
-"""Excel workbooks to rows of cells."""
+"""Excel workbooks to rows."""
 
 import logging
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ import polars as pl
 
 from termkin.errors import InputError
 from termkin.formats.files import zip_members
-from termkin.formats.tables.layout import check_size, has_heading
+from termkin.formats.tables.layout import GAP, check_size, has_heading
 
 log = logging.getLogger("termkin")
 
@@ -30,7 +30,7 @@ def sheet_rows(data: bytes, name: str, *, sheet: str | None, expected: Sequence[
     except fastexcel.FastExcelError as error:
         raise InputError(f"{name}: this is not an Excel workbook, or it is damaged or encrypted") from error
     if len(sheets) <= 1:
-        return next(iter(sheets.values()), pl.Series(dtype=pl.List(pl.String)))
+        return next(iter(sheets.values()), pl.Series(dtype=pl.String))
     listed = ", ".join(map(repr, sheets))
     for title, rows in sheets.items():
         if has_heading(rows, expected):
@@ -48,8 +48,9 @@ def _find_sheet(titles: list[str], sheet: str, name: str) -> str:
 
 
 def _rows(grid: pl.DataFrame) -> pl.Series:
-    dates = pl.all().fill_null("").str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
-    return grid.select(pl.concat_list(dates)).to_series()
+    cells = pl.all().fill_null("").str.replace_all(GAP, "", literal=True)
+    dates = cells.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
+    return grid.select(pl.concat_str(dates, separator=GAP)).to_series()
 
 
 def _check_extent(data: bytes, name: str) -> None:
@@ -59,11 +60,11 @@ def _check_extent(data: bytes, name: str) -> None:
             continue
         xml = pl.Series([part.decode(errors="replace")])
         tags = xml.str.extract_all(
-            r"<(\w+:)?c\s([^<>]*\s)?r=[\"'][A-Za-z]+\d+[\"']([^<>]*[^/<>])?>"
+            r"<(\w+:)?c\s([^<>]*\s)?r=[\"'][A-Za-z]+[0-9]+[\"']([^<>]*[^/<>])?>"
         ).explode()
         letters = tags.str.extract(r"\sr=.([A-Za-z]+)").str.to_uppercase().unique()
-        height = tags.str.extract(r"\sr=.[A-Za-z]+(\d+)").str.head(12).cast(pl.Int64, strict=False).max()
-        check_size(int(height or 0), max(map(_column_number, letters), default=0), name)  # type: ignore[arg-type]
+        numbers = tags.str.extract(r"\sr=.[A-Za-z]+([0-9]{1,12})").cast(pl.Int64).unique()
+        check_size(max(numbers, default=0), max(map(_column_number, letters), default=0), name)
 
 
 def _column_number(letters: str) -> int:
