@@ -87,4 +87,4 @@ def _reach(parents: Ragged, terms: Ints) -> Ints:
 def _distinct(keys: Ints) -> Ints:
     """`np.unique`, which hashes and is several times slower on keys that are nearly sorted."""
     keys = np.sort(keys)
-    return keys[np.diff(keys, prepend=-1) != 0]
+    return keys.compress(np.diff(keys, prepend=-1) != 0)

@@ -48,7 +48,9 @@ _PREFIX_OF_NAMESPACE = {
 }
 
 _IRI = re.compile(rf"https?://({'|'.join(map(re.escape, _PREFIX_OF_NAMESPACE))})([^/#\s]+)")
-_OBO_IRI = re.compile(r"(?:https?://purl\.obolibrary\.org/obo/|obo:)([A-Za-z][A-Za-z0-9]*)_([^/#\s]+)")
+_OBO_IRI = re.compile(
+    r"(?:https?://purl\.obolibrary\.org/obo/|obo:)([A-Za-z_]+(?=_\d+$)|[A-Za-z][A-Za-z0-9]*)_([^/#\s]+)"
+)
 _CURIE = re.compile(r"(?:efo:(?=EFO_))?([A-Za-z][\w.-]*?)(:|_(?=[^:]*$))(?!//)(\S+)")
 _CANONICAL = rf"^(?:{'|'.join(_PREFIXES.values())}):[A-Za-z0-9.]+$"
 

@@ -88,10 +88,10 @@ class Tables(NamedTuple):
             )
         )
         own_label = pl.col("text").eq_missing(terms["label"].gather(names["term"]))
-        scope = pl.when(own_label).then(pl.lit(Scope.LABEL)).when(pl.col("scope") == Scope.LABEL)
-        scope = scope.then(pl.lit(Scope.EXACT)).otherwise(pl.col("scope").cast(pl.String))
+        demoted = pl.col("scope").replace(Scope.LABEL.value, Scope.EXACT.value)
         names = names.with_columns(
-            scope=scope.cast(NAME_SCHEMA["scope"]), type=pl.when(~own_label).then("type")
+            scope=pl.when(own_label).then(pl.lit(Scope.LABEL, NAME_SCHEMA["scope"])).otherwise(demoted),
+            type=pl.when(~own_label).then("type"),
         )
         return Tables(
             terms,

@@ -6,61 +6,64 @@ import polars as pl
 from polars import col
 
 from termkin.formats.ontologies import properties
-from termkin.formats.ontologies.normalising import LABELS, NAMES, Facts
+from termkin.formats.ontologies.normalising import LABELS, NAMES, OTHER, REFERENCES, Facts, firsts
 from termkin.ontology import Source
 from termkin.ontology.building import numbered
 from termkin.ontology.identifiers import curies, iris
 from termkin.ontology.schema import Tables
 
 _TERM_KINDS = ["class", "object_property", "data_property"]
-_IN_OTHER_TABLES = {*NAMES, "kind", "link", "definition", "obsolete", "iri", "id"}
 _BETWEEN_PROPERTIES = {"sub_property_of": "is_a", "equivalent_property": "equivalent_to"}
 _OF_PROPERTIES = ["domain", "range", "inverse_of", *_BETWEEN_PROPERTIES]
 _SYMMETRIC = ["disjoint_with", "equivalent_to", "inverse_of"]
+_NUMBER_IN_PATH = re.compile(r"/v?(\d{4}-\d\d-\d\d|\d+(\.\d+)+)(/|$)")
 _BUILT_IN = r"^(_:|(owl|rdfs?|xsd|oboInOwl):|http://www\.w3\.org/2001/XMLSchema#)"
 
 
 def assemble(facts: Facts, namespaces: dict[str, str]) -> Tables:
-    resources = facts.resources.with_columns(
-        subject=pl.row_index(), kind=facts.first("kind"), label=facts.first(*LABELS)
-    )
+    resources = facts.resources.with_columns(kind=facts.first("kind"), label=facts.first(*LABELS))
     terms = _terms(facts, resources)
     positions = resources.select(numbered("id", terms["id"])).to_series()
-    # Some files give a synonym or definition as a resource, whose label is the text.
+    # Some files give a synonym, a definition or an xref as a resource, whose label is the text.
     texts = resources.filter(positions.is_null()).select("id", "label").drop_nulls()
 
-    def about(*predicates: str) -> pl.DataFrame:
+    def about(*predicates: str, resolve: bool = False) -> pl.DataFrame:
         statements = facts.of(*predicates)
+        if resolve and len(texts):
+            statements = statements.with_columns(col("value").replace(*texts))
         return statements.with_columns(term=positions.gather(statements["subject"])).drop_nulls("term")
 
-    def resolved(values: pl.Expr) -> pl.Expr:
-        return values.replace(*texts) if len(texts) else values
-
-    names = about(*NAMES).select(
-        "term",
-        text=resolved(col("value")),
-        scope=col("predicate").replace("preferred_label", "label"),
-        type="qualifier",
+    stated, links = about(*NAMES, resolve=True), about("link")
+    labels = firsts(stated, "term", len(terms))
+    unnamed = labels.is_null().arg_true()
+    words = _words_of(terms[unnamed])
+    names = pl.concat(
+        [
+            stated.select(
+                "term",
+                text="value",
+                scope=col("predicate").replace("preferred_label", "label"),
+                type="qualifier",
+            ),
+            pl.select(term=unnamed, text=words, scope=pl.lit("label"), type=None).drop_nulls("text"),
+        ]
     )
-    terms = _described(terms, facts, names, namespaces).with_columns(resolved(col("definition")))
-    own = terms.select(term=pl.row_index(), text="label", scope=pl.lit("label"), type=None)
-    unstated = own.filter(terms["unnamed"], col("text").is_not_null())
+    rows = terms.select(numbered("id", resources["id"])).to_series()
+    terms = terms.with_columns(
+        iri=facts.first("iri")
+        .fill_null(resources["iri"])
+        .gather(rows)
+        .fill_null(iris(terms["id"], namespaces)),
+        label=labels.scatter(unnamed, words),
+        definition=firsts(about("definition", resolve=True), "term", len(terms)),
+        source=0,
+    ).with_columns(obsolete=_is_obsolete(about("obsolete"), links))
 
-    links = about("link").with_columns(object=numbered("value", terms["id"]))
-    edges = links.select(
-        "object", subject="term", relation=_relations(links["qualifier"], resources)
-    ).drop_nulls()
-    mirrored = edges.filter(col("relation").is_in(_SYMMETRIC)).rename(
-        {"subject": "object", "object": "subject"}
-    )
+    links = links.with_columns(object=numbered("value", terms["id"]))
     datatypes = links.filter(col("object").is_null(), qualifier="range").with_columns(predicate="qualifier")
-    annotations = about(*(predicate for predicate in facts.by_predicate if predicate not in _IN_OTHER_TABLES))
-    value = pl.when(col("predicate") == "xref").then(resolved(col("value"))).otherwise("value")
+    annotations = [about(*REFERENCES, resolve=True), about(OTHER), datatypes.drop("object")]
     return Tables(
-        terms,
-        pl.concat([names, unstated]),
-        pl.concat([edges, mirrored.select(edges.columns)]),
-        pl.concat([annotations, datatypes.drop("object")]).select("term", value, key="predicate"),
+        terms, names, _links(links, resources), pl.concat(annotations).rename({"predicate": "key"})
     ).tidy()
 
 
@@ -70,11 +73,10 @@ def stated_source(facts: Facts) -> Source:
     if headers.is_empty():
         return Source("", "")
     versions = facts.of("release").filter(subject=headers[0])["value"].to_list()
-    numbers = [re.search(r"\d{4}-\d\d-\d\d|(?<![^/\sv])\d+(\.\d+)+", version) for version in versions]
-    release = next((found[0] for found in numbers if found), versions[0] if versions else "")
+    numbers = [found[1] for version in versions if (found := _NUMBER_IN_PATH.search(version))]
     id, iri = facts.resources.row(headers[0])
-    name = "" if id.startswith("_:") else properties.fragment(id)[:100]
-    return Source(re.sub(r"\.(owl|obo|json|ttl|rdf)$", "", name), release[:100], iri)
+    name = "" if id.startswith("_:") else re.sub(r"\.(owl|obo|json|ttl|rdf)$", "", properties.fragment(id))
+    return Source(name[:100], [*numbers, *versions, ""][0][:100], iri)
 
 
 def _terms(facts: Facts, resources: pl.DataFrame) -> pl.DataFrame:
@@ -95,32 +97,12 @@ def _terms(facts: Facts, resources: pl.DataFrame) -> pl.DataFrame:
     return terms.filter(col("id").is_first_distinct(), ~col("id").str.contains(_BUILT_IN))
 
 
-def _described(
-    terms: pl.DataFrame, facts: Facts, names: pl.DataFrame, namespaces: dict[str, str]
-) -> pl.DataFrame:
-    rows = terms.select(numbered("id", facts.resources["id"])).to_series()
-    strongest = names.filter(col("term").is_first_distinct())
-    labels = terms["id"].clear(len(terms)).scatter(strongest["term"], strongest["text"])
-    unnamed = labels.is_null()
-    retired = facts.of("link").filter(qualifier="is_a", value="oboInOwl:ObsoleteClass")["subject"]
-    flagged = facts.first("obsolete").gather(rows).str.contains(r"(?i)^(true|t|yes|y|1)$")
-    return terms.with_columns(
-        iri=pl.coalesce(
-            facts.first("iri").gather(rows),
-            facts.resources["iri"].gather(rows),
-            iris(terms["id"], namespaces),
-        ),
-        label=labels.scatter(unnamed.arg_true(), _words_of(terms.filter(unnamed))),
-        definition=facts.first("definition").gather(rows),
-        unnamed=unnamed,
-        source=0,
-    ).with_columns(
-        obsolete=pl.any_horizontal(
-            flagged,
-            rows.is_in(retired.implode()),
-            col("label").str.contains("^(obsolete[_ ]|OBSOLETE[:_. ])"),
-        ).fill_null(False)
-    )
+def _is_obsolete(flags: pl.DataFrame, links: pl.DataFrame) -> pl.Expr:
+    """By a flag, or as older ontologies had it, by a parent or a label that says so."""
+    flagged = flags.filter(col("value").str.contains(r"(?i)^(true|t|yes|y|1)$"))
+    shelved = links.filter(qualifier="is_a", value="oboInOwl:ObsoleteClass")
+    marked = col("label").str.contains("^(obsolete[_ ]|OBSOLETE[:_. ])").fill_null(False)
+    return marked | pl.row_index().is_in(pl.concat([flagged, shelved])["term"].implode())
 
 
 def _words_of(terms: pl.DataFrame) -> pl.Series:
@@ -138,11 +120,12 @@ def _words_of(terms: pl.DataFrame) -> pl.Series:
     return terms.select(pl.when(wordy & trusted).then(words)).to_series()
 
 
-def _relations(qualifiers: pl.Series, resources: pl.DataFrame) -> pl.Expr:
-    used = qualifiers.drop_nulls().unique()
+def _links(links: pl.DataFrame, resources: pl.DataFrame) -> pl.DataFrame:
+    """With relations by name, and the symmetric ones in both directions."""
+    used = links["qualifier"].drop_nulls().unique()
     labels = curies(used).replace_strict(resources["id"], resources["label"], default=None)
-    names = {
-        relation: properties.relation_name(relation, label)
-        for relation, label in zip(used, labels, strict=True)
-    }
-    return col("qualifier").replace(names | {"is_a": "is_a"} | _BETWEEN_PROPERTIES)
+    names = {each: properties.relation_name(each, label) for each, label in zip(used, labels, strict=True)}
+    relation = col("qualifier").replace(names | {"is_a": "is_a"} | _BETWEEN_PROPERTIES)
+    edges = links.select(subject="term", relation=relation, object="object").drop_nulls()
+    symmetric = edges.filter(col("relation").is_in(_SYMMETRIC))
+    return pl.concat([edges, symmetric.with_columns(subject="object", object="subject")])

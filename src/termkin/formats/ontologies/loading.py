@@ -12,7 +12,7 @@ from termkin.errors import InputError, TermkinWarning
 from termkin.formats.ontologies import cache, companions, download
 from termkin.formats.ontologies.statements import Filters
 from termkin.ontology import Ontology, Source
-from termkin.storage import cached_folder, digest, file_digest
+from termkin.storage import cached_folder, digest
 
 log = logging.getLogger("termkin")
 
@@ -75,7 +75,7 @@ def _parsed(path: Path, edges: Path | None, filters: Filters) -> tuple[Path, Sou
     if others and not edges:
         log.info("Reading %s together with %s", path.name, ", ".join(file.name for file in others.values()))
     try:
-        digests = {part: file_digest(file) for part, file in {"main": path, **others}.items()}
+        digests = {part: cache.content_digest(file) for part, file in {"main": path, **others}.items()}
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}") from error
 

@@ -7,13 +7,29 @@ import polars as pl
 from polars import col
 
 from termkin.formats.ontologies import properties
+from termkin.formats.ontologies.statements import SCHEMA
 from termkin.ontology import Scope
 from termkin.ontology.building import numbered
 from termkin.ontology.identifiers import curies
 
 LABELS = ("preferred_label", "label")
 NAMES = ("preferred_label", *(scope.value for scope in Scope))
-_REFERENCES = ("link", "xref", "alt_id", "replaced_by", "consider")
+REFERENCES = ("xref", "alt_id", "replaced_by", "consider")
+OTHER = "other"  # Stands for all the predicates that termkin keeps without understanding them.
+
+_UNDERSTOOD = [
+    *NAMES,
+    *REFERENCES,
+    "kind",
+    "link",
+    "definition",
+    "obsolete",
+    "iri",
+    "id",
+    "release",
+    "imports",
+]
+_NONE = pl.DataFrame(schema=SCHEMA).drop("language").cast({"subject": pl.UInt32})
 
 
 @dataclass(frozen=True)
@@ -24,18 +40,18 @@ class Facts:
     by_predicate: dict[str, pl.DataFrame]
 
     def of(self, *predicates: str) -> pl.DataFrame:
-        """The subject, value and qualifier of the statements with each predicate in turn."""
-        none = pl.DataFrame(schema={"subject": pl.UInt32, "value": pl.String, "qualifier": pl.String})
-        return pl.concat(
-            self.by_predicate.get(predicate, none).with_columns(predicate=pl.lit(predicate))
-            for predicate in predicates or [""]
-        )
+        """The statements with each of the predicates in turn."""
+        return pl.concat(self.by_predicate.get(predicate, _NONE) for predicate in predicates)
 
     def first(self, *predicates: str) -> pl.Series:
         """For each resource, the first value stated with the earliest of the predicates, or null."""
-        firsts = self.of(*predicates).filter(col("subject").is_first_distinct())
-        values = pl.repeat(None, len(self.resources), dtype=pl.String, eager=True)
-        return values.scatter(firsts["subject"], firsts["value"])
+        return firsts(self.of(*predicates), "subject", len(self.resources))
+
+
+def firsts(statements: pl.DataFrame, key: str, count: int) -> pl.Series:
+    """For each number below `count`, the value of the first statement that has it as its `key`, or null."""
+    first = statements.filter(col(key).is_first_distinct())
+    return pl.repeat(None, count, dtype=pl.String, eager=True).scatter(first[key], first["value"])
 
 
 def normalise(statements: pl.DataFrame, language: str) -> Facts:
@@ -55,14 +71,14 @@ def normalise(statements: pl.DataFrame, language: str) -> Facts:
         statements = _in_language(statements, language)
 
     by_predicate = {}
-    for (predicate,), group in statements.drop("language").group_by("predicate", maintain_order=True):
+    statements = statements.drop("language").drop_nulls("subject")
+    key = pl.when(col("predicate").is_in(_UNDERSTOOD)).then("predicate").otherwise(pl.lit(OTHER)).alias("key")
+    for (predicate,), group in statements.group_by(key):
         values = _tidied(group["value"])
-        group = group.with_columns(curies(values) if predicate in _REFERENCES else values)
+        group = group.with_columns(curies(values) if predicate in ("link", *REFERENCES) else values)
         if predicate in NAMES:
             group = group.with_columns(_each(group["qualifier"], properties.synonym_type))
-        by_predicate[predicate] = group.drop("predicate").filter(
-            col("value") != "", col("subject").is_not_null()
-        )
+        by_predicate[predicate] = group.filter(col("value") != "")
     return Facts(resources, by_predicate)
 
 

@@ -1,59 +1,70 @@
 """OBO flat files, read leniently: a line that makes no sense costs only itself."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 from polars import col
 
+from termkin.errors import InputError
 from termkin.formats.files import read_text
 from termkin.formats.ontologies.statements import Document, Problems, header, state
 from termkin.ontology.identifiers import OBO
 
-_KINDS = {"[term]": "class", "[typedef]": "object_property", "[instance]": "other"}
-_SYNONYMS = {
-    "synonym": "related",
-    "exact_synonym": "exact",
-    "narrow_synonym": "narrow",
-    "broad_synonym": "broad",
-    "related_synonym": "related",
+MAX_STANZA_LINES = 1_000_000
+
+_KINDS = {"[term]": "class", "[typedef]": "object_property"}
+_SYNONYMS = {f"{scope}_synonym": scope for scope in ("exact", "narrow", "broad", "related")}
+_SYNONYMS["synonym"] = "related"
+_LINKS = {"disjoint_from": "disjoint_with"} | {
+    tag: tag for tag in ("is_a", "equivalent_to", "inverse_of", "domain", "range")
 }
-_LINKS = {
-    "is_a": "is_a",
-    "intersection_of": "is_a",
-    "disjoint_from": "disjoint_with",
-    "equivalent_to": "equivalent_to",
-    "inverse_of": "inverse_of",
-    "domain": "domain",
-    "range": "range",
-}
+_WITH_SYNTAX = [
+    *_SYNONYMS,
+    *_LINKS,
+    "def",
+    "relationship",
+    "intersection_of",
+    "union_of",
+    "property_value",
+    "xref",
+]
 
 _QUOTED = r'"((?:[^"\\]|\\.)*)"'
-_WORD = r"((?:[^\s\\!{]|\\.)+)"
+_WORD = r"(?:[^\s\\!{]|\\.)+"
+_END = r"\s*(?:[\[{!]|$)"
+_SYNONYM = rf'^{_QUOTED}(?:\s*((?i:EXACT|NARROW|BROAD|RELATED))\b)?(?:\s+([^\s\["{{!]+))?{_END}'
 # A "!" or "{" inside a name is text: a comment or a modifier is set off by a space.
 _TRAILER = r'\s+\{[^\s={}]+\s*=(?:[^"}]|"(?:[^"\\]|\\.)*")*\}\s*(?:!.*)?$|(?:^|\s+)!.*$'
 _REST = col("rest")
+_FIRST_WORD = _REST.str.extract(rf"^({_WORD})")
+_STANZA = re.compile(r"\n(?=[ \t]*\[\w+\])")
 _PIECE_LENGTH = 2_000_000  # Parsing takes ten times the text's size in memory, so it goes piece by piece.
 
 
 def read(path: Path) -> Document:
-    problems, frames = Problems(), []
+    text, problems, frames = read_text(path), Problems(), []
     namespaces, real_ids = dict[str, str](), dict[str, str]()
-    for first_line, piece in _pieces(read_text(path)):
+    for first_line, piece in _pieces(text):
         lines = _lines(piece, first_line, problems)
         if first_line == 1:
             frames.append(_header(lines.filter(stanza=0)))
             idspaces = (rest.split() for rest in lines.filter(stanza=0, tag="idspace")["rest"])
             namespaces = {words[0]: words[1] for words in idspaces if len(words) > 1}
         stanzas = _stanzas(lines, problems)
-        frames.append(state(stanzas, "id", "kind", col("kind")))
-        lines = lines.join(stanzas.drop("line"), "stanza", maintain_order="left")
-        for (tag,), rows in lines.filter(~col("tag").is_in(["[", "id"])).group_by("tag", maintain_order=True):
-            frames += _statements(tag, rows, problems)
+        lines = lines.filter(~col("tag").is_in(["[", "id"])).join(stanzas, "stanza", maintain_order="left")
+        syntax = pl.when(col("tag").is_in(_WITH_SYNTAX)).then("tag").otherwise(pl.lit("text")).alias("syntax")
+        made = [
+            _statements(tag, rows, problems) for (tag,), rows in lines.group_by(syntax, maintain_order=True)
+        ]
+        frames.append(_unescaped(pl.concat([state(stanzas, "id", "kind", col("kind")), *made])))
         # A relation that goes by a short name has its real id as an xref, which is what OWL calls it.
         shorthands = lines.filter(kind="object_property", tag="xref").filter(~col("id").str.contains(":"))
-        real_ids |= dict(shorthands.select("id", _word(_REST)).drop_nulls().reverse().rows())
+        real_ids |= dict(shorthands.select("id", _FIRST_WORD).drop_nulls().reverse().rows())
     statements = pl.concat(frames)
+    if not text.endswith("\n"):
+        _check_whole(statements, text.count("\n") + 1, problems)
     if real_ids:
         refers = pl.when(col("predicate") == "link")
         statements = statements.with_columns(
@@ -67,35 +78,43 @@ def _pieces(text: str) -> Iterator[tuple[int, str]]:
     """Runs of whole stanzas, each with the number of its first line."""
     start, line = 0, 1
     while start < len(text):
-        end = text.find("\n[Term]\n", start + _PIECE_LENGTH) + 1 or len(text)
+        end = found.end() if (found := _STANZA.search(text, start + _PIECE_LENGTH)) else len(text)
+        if text.count("\n", start + _PIECE_LENGTH, end) > MAX_STANZA_LINES:
+            raise InputError(f"a stanza is past the limit of {MAX_STANZA_LINES:,} lines")
         yield line, text[start:end]
         start, line = end, line + text.count("\n", start, end)
 
 
 def _lines(text: str, first_line: int, problems: Problems) -> pl.DataFrame:
-    """The number, stanza, tag and rest of each line. A stanza's own first line has its kind as the rest."""
+    """The number, stanza, tag and rest of each line. A line such as `[Term]` has the tag `[`."""
     lines = pl.Series("text", [text]).str.split("\n").explode().str.strip_chars().to_frame()
-    lines = lines.with_row_index("line", first_line).filter(~col("text").str.contains("^(!|$)"))
-    opens = col("text").str.contains(r"^\[[^\]]*\]\s*(!|$)")
-    parts = col("text").str.splitn(":", 2).struct
-    lines = lines.select(
-        "line",
-        stanza=opens.cum_sum(),
-        tag=pl.when(opens).then(pl.lit("[")).otherwise(parts[0].str.strip_chars_end().str.to_lowercase()),
-        rest=pl.when(opens).then("text").otherwise(parts[1].str.strip_chars_start()),
+    lines = lines.with_row_index("line", first_line).filter(
+        col("text") != "", ~col("text").str.starts_with("!")
     )
-    sound = _REST.is_not_null() & col("tag").str.contains(r"^([\w-]+|\[)$")
-    problems.add(lines.filter(~sound)["line"], 'skipped, as it is not "tag: value"')
-    return lines.filter(sound)
+    lines = lines.with_columns(
+        col("text").str.splitn(":", 2).struct.rename_fields(["tag", "rest"]).struct.unnest(),
+        opens=col("text").str.contains(r"^\[[^\]]*\]\s*(!|$)"),
+    ).select(
+        "line",
+        tag=pl.when("opens").then(pl.lit("[")).otherwise(col("tag").str.strip_chars_end().str.to_lowercase()),
+        rest=pl.when("opens").then("text").otherwise(_REST.str.strip_chars_start()),
+    )
+    sound = lines["rest"].is_not_null() & lines["tag"].str.contains(r"^([\w-]+|\[)$")
+    problems.add(lines["line"].filter(~sound), 'skipped, as it is not "tag: value"')
+    # A second id also opens a stanza, or a damaged `[Term]` would give one term's names to another.
+    opens, is_id = col("tag") == "[", col("tag") == "id"
+    awaited = pl.when(opens | is_id).then(opens).forward_fill().shift().fill_null(False)
+    return lines.filter(sound).with_columns(stanza=(opens | (is_id & ~awaited)).cum_sum())
 
 
 def _stanzas(lines: pl.DataFrame, problems: Problems) -> pl.DataFrame:
-    kind = _REST.str.extract(r"^(\[.*?\])").str.to_lowercase().replace_strict(_KINDS, default="other")
-    ids = lines.filter(tag="id").select("stanza", id=_word(_REST)).unique("stanza", keep="first")
-    stanzas = lines.filter(tag="[").select("line", "stanza", kind=kind)
-    stanzas = stanzas.join(ids, "stanza", "left", maintain_order="left")
-    problems.add(stanzas.filter(col("id").is_null())["line"], "skipped a stanza that has no id")
-    return stanzas.drop_nulls("id")
+    stated = _REST.str.extract(r"^(\[.*?\])").str.to_lowercase().replace_strict(_KINDS, default="other")
+    stanzas = lines.filter(tag="id").select("stanza", id=_FIRST_WORD).drop_nulls()
+    openings = lines.filter(tag="[").select("line", "stanza", kind=stated)
+    nameless = openings.join(stanzas, "stanza", "anti", maintain_order="left")
+    problems.add(nameless["line"], "skipped a stanza that has no id")
+    stanzas = stanzas.join(openings.drop("line"), "stanza", "left", maintain_order="left")
+    return stanzas.with_columns(col("kind").fill_null("class"))
 
 
 def _header(lines: pl.DataFrame) -> pl.DataFrame:
@@ -105,58 +124,61 @@ def _header(lines: pl.DataFrame) -> pl.DataFrame:
     return header(iri, tags.get("data-version"), lines.filter(tag="import")["rest"])
 
 
-def _statements(tag: str, rows: pl.DataFrame, problems: Problems) -> Iterator[pl.DataFrame]:
-    def checked(**parts: pl.Expr) -> pl.DataFrame:
-        parsed = rows.with_columns(**parts)
-        problems.add(parsed.filter(col("value").is_null())["line"], f"skipped a malformed {tag}")
+def _statements(tag: str, rows: pl.DataFrame, problems: Problems) -> pl.DataFrame:
+    def checked(value: pl.Expr) -> pl.DataFrame:
+        parsed = rows.with_columns(value=value)
+        problems.add(parsed["line"].filter(parsed["value"].is_null()), f"skipped a malformed {tag}")
         return parsed
 
-    value = col("value")
+    value, parts = col("value"), col("parts").struct
     if tag in _SYNONYMS:
-        rows = rows.with_columns(
-            parts=_REST.str.extract_groups(
-                rf'^{_QUOTED}(?:\s*((?i:EXACT|NARROW|BROAD|RELATED))\b)?(?:\s+([^\s\["{{!]+))?\s*(?:[\[{{!]|$)'
-            )
-        )
-        text, scope, type = (col("parts").struct[index] for index in range(3))
-        scope = scope.str.to_lowercase().fill_null(_SYNONYMS[tag])
-        yield state(checked(value=_unescaped(text)), "id", scope, value, type)
-    elif tag == "def":
-        text = _REST.str.extract(rf"^{_QUOTED}")
-        yield state(checked(value=_unescaped(text)), "id", "definition", value)
-    elif tag in ("relationship", "intersection_of"):
-        second = _unescaped(_REST.str.extract(rf"^{_WORD}\s+{_WORD}", 2))
-        rows = checked(value=second if tag == "relationship" else pl.coalesce(second, _word(_REST)))
-        yield state(
-            rows, "id", "link", value, pl.when(second.is_null()).then(pl.lit("is_a")).otherwise(_word(_REST))
-        )
-    elif tag in _LINKS:
+        rows = rows.with_columns(parts=_REST.str.extract_groups(_SYNONYM))
+        scope = parts[1].str.to_lowercase().fill_null(_SYNONYMS[tag])
+        return state(checked(parts[0]), "id", scope, value, parts[2])
+    if tag == "def":
+        return state(checked(_REST.str.extract(rf"^{_QUOTED}{_END}")), "id", "definition", value)
+    if tag in ("relationship", "intersection_of"):
+        rows = rows.with_columns(parts=_REST.str.extract_groups(rf"^({_WORD})(?:\s+({_WORD}))?"))
+        relation = pl.when(parts[1].is_null()).then(pl.lit("is_a")).otherwise(parts[0])
+        other = parts[1] if tag == "relationship" else pl.coalesce(parts[1], parts[0])
+        return state(checked(other), "id", "link", value, relation)
+    if tag in _LINKS:
         between_properties = (col("kind") == "object_property") & (tag == "is_a")
         relation = pl.when(between_properties).then(pl.lit("sub_property_of")).otherwise(pl.lit(_LINKS[tag]))
-        yield state(checked(value=_word(_REST)), "id", "link", value, relation)
-    elif tag == "union_of":
-        yield state(checked(value=_word(_REST)), value, "link", col("id"), "is_a")
-    elif tag == "property_value":
-        parts = _REST.str.extract_groups(rf'^\S+\s+(?:{_QUOTED}|([^\s"]+))').struct
-        text = _unescaped(pl.coalesce(parts[0], parts[1]))
-        yield state(checked(value=text), "id", _word(_REST).str.strip_chars_end(":"), value)
-    elif tag == "xref":
-        text = _REST.str.replace(_TRAILER, "").str.replace(r'\s+".*$', "")
+        return state(checked(_FIRST_WORD), "id", "link", value, relation)
+    if tag == "union_of":
+        return state(checked(_FIRST_WORD), value, "link", col("id"), "is_a")
+    if tag == "property_value":
+        rows = rows.with_columns(parts=_REST.str.extract_groups(rf'^(\S+?):?\s+(?:{_QUOTED}|([^\s"]+))'))
+        return state(checked(pl.coalesce(parts[1], parts[2])), "id", parts[0], value)
+    text = _REST.str.replace(_TRAILER, "")
+    if tag == "xref":
+        rows = checked(text.str.replace(r'\s+".*$', ""))
         problems.add(
-            rows.filter(text.str.contains(r"^[^:]*[^\\:]\s.*:"))["line"], "kept an xref with a space"
+            rows.filter(value.str.contains(r"^[^:]*[^\\:]\s.*:"))["line"], "kept an xref with a space"
         )
-        yield state(rows, "id", "xref", _unescaped(text))
-    else:
-        yield state(
-            rows, "id", "label" if tag == "name" else tag, _unescaped(_REST.str.replace(_TRAILER, ""))
+        return state(rows, "id", "xref", value)
+    return state(rows, "id", col("tag").replace("name", "label"), text)
+
+
+def _unescaped(statements: pl.DataFrame) -> pl.DataFrame:
+    for column in statements.select("subject", "predicate", "value", "qualifier"):
+        if len(rows := column.str.contains("\\", literal=True).arg_true()):
+            # Escaped white space becomes a plain space, as all white space does later.
+            spaced = column.gather(rows).str.replace_many(
+                [r"\\", r"\n", r"\t", r"\W"], [r"\\", " ", " ", " "]
+            )
+            statements = statements.with_columns(column.scatter(rows, spaced.str.replace_all(r"\\(.)", "$1")))
+    return statements
+
+
+def _check_whole(statements: pl.DataFrame, last_line: int, problems: Problems) -> None:
+    """OBO has no closing mark. A file that stops within a line and lacks many parents was cut short."""
+    defined = statements.filter(predicate="kind")["subject"].implode()
+    missing = statements.filter(~col("value").is_in(defined), qualifier="is_a")["value"].n_unique()
+    if missing >= 10:
+        raise InputError(
+            f"the file is cut short: it stops within line {last_line}, and {missing} parents are missing"
         )
-
-
-def _word(text: pl.Expr) -> pl.Expr:
-    return _unescaped(text.str.extract(rf"^{_WORD}"))
-
-
-def _unescaped(text: pl.Expr) -> pl.Expr:
-    # Escaped white space becomes a plain space, as all white space does later.
-    spaced = text.str.replace_many([r"\\", r"\n", r"\t", r"\W"], [r"\\", " ", " ", " "])
-    return spaced.str.replace_all(r"\\(.)", "$1")
+    if missing:
+        problems.add([last_line], "the file may be cut short, as it stops here and a parent is missing")

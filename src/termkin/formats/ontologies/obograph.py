@@ -68,7 +68,7 @@ def _node(node: Any) -> Iterator[_Claim]:
     id, type = node["id"], node.get("type")
     if type == "PROPERTY":
         yield id, "kind", _PROPERTY_KINDS.get(node.get("propertyType"), "object_property"), None
-    else:
+    elif type or "#" not in id:  # Subsets and synonym types, as in go#goslim, come without a type.
         yield id, "kind", "other" if type == "INDIVIDUAL" else "class", None
     yield id, "label", node.get("lbl"), None
     yield from _meta(id, node.get("meta") or {})

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from termkin.errors import InputError
-from termkin.formats.files import MEGABYTE, open_bytes
+from termkin.formats.files import ANY_RATIO_BYTES, MEGABYTE, open_bytes
 from termkin.formats.ontologies import obo, obograph, owl, rdf, safe_xml, term_tables, triples, vocabularies
 from termkin.formats.ontologies.assembly import assemble, stated_source
 from termkin.formats.ontologies.cache import Parsed
@@ -23,7 +23,7 @@ _SIGNS = {  # The first that matches decides.
     "json": r"\s*\{",
     "functional": rf"{_COMMENTS}(Prefix|Ontology)\s*\(",
     "manchester": rf"{_COMMENTS}(Prefix|Ontology):\s",
-    "turtle": rf"{_COMMENTS}(@prefix|@base|(?i:prefix)\s+\S*:\s*<|(?i:base)\s+<|(<[^<>\s]*>|_:\S+)\s*(<|a\s))",
+    "turtle": rf"(?i){_COMMENTS}(@prefix|@base|(prefix\s+\S*:|base)\s*<|(<[^<>\s]*>|_:\S+)\s*(<|a\s))",
     "obo": r"(?mi)[\s\S]*?^[ \t]*+(format-version:|\[(Term|Typedef)\]\s*$)",
     "umls": r"\s*C[A-Z\d]\d+\|[A-Z]{3}\|",
     "omop": r"(?i)(?=[^\n]*\bconcept_id\b)(?=[^\n]*\bconcept_name\b)(?=[^\n]*\bconcept_class_id\b)",
@@ -64,6 +64,8 @@ def _read(path: Path, others: dict[str, Path], filters: Filters) -> Document:
     format = _format(path)
     if format == "table":
         return term_tables.read(path, others.get("edges"), filters)
+    if format in ("xml", "umls", "omop"):
+        _unpack_start(path)
     if format == "html":
         raise InputError("this is a web page, not an ontology; the download may have failed")
     if "edges" in others:
@@ -76,6 +78,13 @@ def _read(path: Path, others: dict[str, Path], filters: Filters) -> Document:
         raise InputError("OWL's Manchester syntax is not read; save the ontology in any other syntax")
     readers = {"obo": obo.read, "json": obograph.read, "functional": owl.read_functional}
     return (readers | {"turtle": _read_turtle, "xml": _read_xml})[format](path)
+
+
+def _unpack_start(path: Path) -> None:
+    """Unpacking is far quicker than parsing, so this shows a bomb before a streaming reader toils on it."""
+    with open_bytes(path) as stream:
+        for _ in range(ANY_RATIO_BYTES // MEGABYTE + 1):
+            stream.read(MEGABYTE)
 
 
 def _read_turtle(path: Path) -> Document:

@@ -49,6 +49,8 @@ def short_name(identifier: str) -> str:
 def meaning(property: str) -> str:
     """termkin's word for an annotation property, or else the property's own."""
     name = short_name(property)
+    if name.endswith("_definition_citation"):  # EFO 2 had one for each vocabulary.
+        return "xref"
     return _MEANINGS.get(name.lower(), name)
 
 

@@ -61,6 +61,10 @@ def resolve(base: str, reference: str) -> str:
         return reference
 
 
+class _RootReached(Exception):
+    """The one way to stop Expat from a handler."""
+
+
 class _Entities:
     """Reads the declarations ahead of the real parser, and counts what their uses will add."""
 
@@ -74,7 +78,10 @@ class _Entities:
 
     def check(self, piece: bytes) -> None:
         if self._in_prolog:
-            self._parser.Parse(piece)
+            try:
+                self._parser.Parse(piece)
+            except _RootReached:
+                self._in_prolog = False
         if self._lengths:
             used = _REFERENCE.findall(piece.replace(b"\0", b"").decode(errors="replace"))
             self._room += MAX_ENTITY_GROWTH * len(piece) - sum(self._lengths.get(name, 0) for name in used)
@@ -101,4 +108,4 @@ class _Entities:
             raise InputError(f"{self._path}: its DTD gives the attribute {name} a default, which is not read")
 
     def _leave_prolog(self, *_: object) -> None:
-        self._in_prolog = False
+        raise _RootReached

@@ -37,11 +37,9 @@ class Problems:
     count: int = 0
     first: list[str] = field(default_factory=list)
 
-    def add(self, lines: Iterable[int], cause: str, unit: str = "line") -> None:
-        for line in lines:
-            self.count += 1
-            if self.count <= _PROBLEMS_SHOWN:
-                self.first.append(f"{unit} {line}: {cause}")
+    def add(self, lines: list[int] | pl.Series, cause: str, unit: str = "line") -> None:
+        self.count += len(lines)
+        self.first += [f"{unit} {line}: {cause}" for line in lines[: _PROBLEMS_SHOWN - len(self.first)]]
 
     def messages(self) -> list[str]:
         more = self.count - len(self.first)

@@ -3,6 +3,7 @@
 A triple is a statement whose qualifier is `RESOURCE` where its value is not text.
 """
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import count
@@ -23,6 +24,14 @@ _ABOUT, _ID, _NODE_ID, _RESOURCE, _PARSE_TYPE = (
     RDF + name for name in ("about", "ID", "nodeID", "resource", "parseType")
 )
 _BASE, _LANGUAGE = XML + "base", XML + "lang"
+_CLOSED_TEXT = "|".join(
+    rf"{quote * 3}(?:[^{quote}\\]++|\\.|{quote}(?!{quote * 2}))*+(?:{quote * 3}|\Z)"
+    rf"|{quote}(?:[^{quote}\\\n]++|\\.)*+{quote}"
+    for quote in "\"'"
+)
+_UP_TO_OPEN_TEXT = re.compile(
+    rf"""((?:[^"'<#\\]++|<[^<>\n]*+>?|#[^\n]*+|\\.|{_CLOSED_TEXT})*+)(["'][^\n]*+)""", re.DOTALL
+)
 
 
 def from_turtle(path: Path, problems: Problems) -> Iterator[Statement]:
@@ -30,9 +39,9 @@ def from_turtle(path: Path, problems: Problems) -> Iterator[Statement]:
     import pyoxigraph as ox
 
     text = read_text(path)
-    if text.count("<<") > MAX_NESTING and text.count("<<(") + text.count("{|") > MAX_NESTING:
-        raise InputError(f"{path}: quoted triples (RDF-star) are not read")
-    quads = ox.parse(text, ox.RdfFormat.TURTLE, base_iri=_NO_BASE)
+    if text.count("<<(") > MAX_NESTING:  # Nested deeply, they overflow the parser's stack.
+        raise InputError(f"{path}: has more than {MAX_NESTING} triple terms, which are not read")
+    quads = ox.parse(_without_open_texts(text, problems), ox.RdfFormat.TURTLE, base_iri=_NO_BASE)
     faulty = 0
     while True:
         try:
@@ -54,6 +63,18 @@ def from_turtle(path: Path, problems: Problems) -> Iterator[Statement]:
             if error.lineno and error.lineno != faulty:
                 faulty = error.lineno
                 problems.add([faulty], "skipped a malformed statement")
+
+
+def _without_open_texts(text: str, problems: Problems) -> str:
+    """Empty each text that lacks its closing quote, or the parser would take all that follows inside out."""
+    pieces, position, line = [], 0, 1
+    while found := _UP_TO_OPEN_TEXT.match(text, position):
+        line += found[1].count("\n")
+        problems.add([line], "skipped a text that has no closing quote")
+        ending = found[2].rstrip()[-1]
+        pieces += [found[1], '""', ending if ending in ".;," else ""]
+        position = found.end()
+    return "".join([*pieces, text[position:]])
 
 
 def from_xml(root: Element, children: Iterator[Element]) -> Iterator[Statement]:

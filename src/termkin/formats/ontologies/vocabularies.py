@@ -21,7 +21,7 @@ _RRF_COLUMNS = {
 # The other languages of UMLS go by their own three letters.
 _UMLS_LANGUAGES = {"en": "eng", "es": "spa", "fr": "fre", "de": "ger", "it": "ita", "nl": "dut", "pt": "por"}
 _OMOP_ENGLISH = "4180186"
-_OMOP_CONCEPT = "concept_id concept_name domain_id vocabulary_id concept_class_id standard_concept concept_code invalid_reason"
+_OMOP_KEPT = ["vocabulary_id", "concept_class_id", "standard_concept"]
 _PIECE_BYTES = 8 * MEGABYTE
 
 
@@ -97,7 +97,7 @@ def read_omop(path: Path, others: dict[str, Path], filters: Filters) -> Document
     typed = only(col("domain_id"), filters.types) | only(col("concept_class_id"), filters.types)
     concepts = rows(
         "concept",
-        _OMOP_CONCEPT,
+        f"concept_id concept_name domain_id concept_code invalid_reason {' '.join(_OMOP_KEPT)}",
         only(col("vocabulary_id"), filters.sources) if filters.sources else pl.lit(True),
         typed if filters.types else pl.lit(True),
     )
@@ -129,10 +129,7 @@ def read_omop(path: Path, others: dict[str, Path], filters: Filters) -> Document
         state(concepts.filter(retired), id(), "obsolete", pl.lit("true")),
         state(concepts, id(), "semantic_type", col("domain_id")),
         state(concepts, id(), "xref", col("vocabulary_id") + ":" + col("concept_code")),
-        *(
-            state(concepts, id(), key, col(key))
-            for key in ("vocabulary_id", "concept_class_id", "standard_concept")
-        ),
+        *(state(concepts, id(), key, col(key)) for key in _OMOP_KEPT),
         state(is_a, id("concept_id_1"), "link", id("concept_id_2"), "is_a"),
         state(onward, id("concept_id_1"), "replaced_by", id("concept_id_2")),
     ]
