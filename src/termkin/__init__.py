@@ -7,30 +7,42 @@ from termkin._version import __version__
 from termkin.errors import InputError, TermkinError, TermkinWarning
 
 if TYPE_CHECKING:
-    from termkin.ontology import Ontology
+    from termkin.formats.ontologies import load
+    from termkin.mapping.mapper import Mapper
+    from termkin.ontology import Ontology, Scope, Source, Term
     from termkin.results import Answer, Mappings, Match, Relation, Status
 
 # Imported on first use, so that `termkin --help` pays for no numerical library.
 _HOMES = {
     "Answer": "results",
+    "Mapper": "mapping.mapper",
     "Mappings": "results",
     "Match": "results",
     "Ontology": "ontology",
     "Relation": "results",
+    "Scope": "ontology",
+    "Source": "ontology",
     "Status": "results",
+    "Term": "ontology",
+    "load": "formats.ontologies",
 }
 
 __all__ = [
     "Answer",
     "InputError",
+    "Mapper",
     "Mappings",
     "Match",
     "Ontology",
     "Relation",
+    "Scope",
+    "Source",
     "Status",
+    "Term",
     "TermkinError",
     "TermkinWarning",
     "__version__",
+    "load",
 ]
 
 

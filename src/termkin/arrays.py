@@ -50,3 +50,22 @@ class Ragged:
         return Ragged(
             offsets, self.values[np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)]
         )
+
+    def padded(self, width: int, filler: int = -1) -> Ints:
+        """The first `width` values of each list, as the rows of a matrix."""
+        places = self.offsets[:-1, None] + np.arange(width)
+        values = np.append(self.values.astype(np.int64), filler)
+        return values[np.where(places < self.offsets[1:, None], places, -1)]
+
+
+def among(keys: Ints, sorted_keys: Ints) -> Bools:
+    if not len(sorted_keys):
+        return np.zeros(keys.shape, bool)
+    found: Bools = sorted_keys.take(np.searchsorted(sorted_keys, keys), mode="clip") == keys
+    return found
+
+
+def quantise(vectors: Floats, largest: int = 127) -> tuple[NDArray[np.int8], Floats]:
+    """Rows as 8-bit integers, and the scale that restores each."""
+    scales = np.maximum(np.abs(vectors).max(axis=1), np.float32(1e-12)) / np.float32(largest)
+    return np.rint(vectors / scales[:, None]).astype(np.int8), scales

@@ -3,16 +3,32 @@
 import hashlib
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import platformdirs
 
+_scratch: ContextVar[str | None] = ContextVar("scratch", default=None)
+
 
 def cache_root() -> Path:
-    return Path(os.environ.get("TERMKIN_CACHE") or platformdirs.user_cache_path("termkin")).expanduser()
+    root = _scratch.get() or os.environ.get("TERMKIN_CACHE") or platformdirs.user_cache_path("termkin")
+    return Path(root).expanduser()
+
+
+@contextmanager
+def scratch_cache() -> Iterator[None]:
+    """Keep throwaway indexes out of the user's cache."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        token = _scratch.set(folder)
+        try:
+            yield
+        finally:
+            _scratch.reset(token)
 
 
 def digest(*parts: object) -> str:

@@ -3,9 +3,14 @@
 import logging
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
+from termkin._version import __version__
+from termkin.cli.evaluate import evaluate
+from termkin.cli.map import map_texts
+from termkin.cli.train import train
 from termkin.errors import TermkinError
 
 app = typer.Typer(
@@ -15,10 +20,23 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command("map")(map_texts)
+app.command()(evaluate)
+app.add_typer(train, name="train")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"termkin {__version__}")
+        raise typer.Exit
 
 
 @app.callback()
-def _options() -> None:
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
     pass
 
 
@@ -26,6 +44,7 @@ def main() -> None:
     log = logging.getLogger("termkin")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
+    log.propagate = False
     warnings.showwarning = lambda message, *_: log.warning("warning: %s", message)
     try:
         app(prog_name="termkin")

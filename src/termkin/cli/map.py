@@ -1,0 +1,139 @@
+"""`termkin map`."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from termkin.cli.options import Column, Device, Output
+from termkin.errors import InputError
+
+log = logging.getLogger("termkin")
+
+
+def map_texts(
+    to: Annotated[
+        list[str],
+        Option(metavar="ONTOLOGY", help="A name such as efo, a file or a URL. Repeat it, preferred first."),
+    ],
+    source: Annotated[
+        str | None, Argument(metavar="[INPUT]", help="A table or a list of texts; - is standard input.")
+    ] = None,
+    text: Annotated[
+        list[str] | None, Option("--text", metavar="TEXT", help="A text to map, in place of INPUT.")
+    ] = None,
+    output: Output = None,
+    column: Column = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    context: Annotated[
+        str | None, Option(metavar="COLUMN", help="Descriptions that settle an ambiguous name.")
+    ] = None,
+    top: Annotated[int, Option(metavar="K", help="How many terms to list for each text.")] = 1,
+    min_confidence: Annotated[
+        float | None, Option(metavar="P", help="Below this, none fits; 0 never abstains. [default: 0.05]")
+    ] = None,
+    min_score: Annotated[
+        float | None, Option(metavar="S", help="The same, for methods that only measure similarity.")
+    ] = None,
+    under: Annotated[list[str] | None, Option(metavar="ID", help="Answer only from this branch.")] = None,
+    prefer: Annotated[
+        list[str] | None, Option(metavar="PREFIX", help="Where terms name the same thing, choose these ids.")
+    ] = None,
+    known: Annotated[
+        list[Path] | None, Option(metavar="MAPPINGS", help="Earlier curated mappings and rejections.")
+    ] = None,
+    method: Annotated[
+        str, Option(metavar="NAME", help="default, fast, or by similarity alone: static, tfidf, levenshtein.")
+    ] = "default",
+    model: Annotated[
+        str | None,
+        Option(metavar="PATH_OR_HUB_NAME", help="A trained folder, word vectors or an outside model."),
+    ] = None,
+    pooling: Annotated[
+        str | None, Option(metavar="NAME", help="For an outside model: mean, cls, ...")
+    ] = None,
+    device: Device = "cpu",
+    format: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Where the suffix cannot say: fhir-r4, fhir-r5, omop, text2term, ..."),
+    ] = None,
+    code_column: Annotated[
+        str | None, Option(metavar="NAME", help="Your own codes, for SSSOM, FHIR, OMOP and text2term output.")
+    ] = None,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Also write an HTML summary.")] = None,
+    source_filter: Annotated[
+        list[str] | None,
+        Option("--source", metavar="NAME", help="Of UMLS or OMOP, read only this vocabulary."),
+    ] = None,
+    type_filter: Annotated[
+        list[str] | None, Option("--type", metavar="NAME", help="Read only this semantic type or domain.")
+    ] = None,
+    language: Annotated[
+        str | None, Option(metavar="CODE", help="The language of the names. [default: en]")
+    ] = None,
+    refresh: Annotated[bool, Option("--refresh", help="Download the ontology's newest release.")] = False,
+) -> None:
+    """Find an ontology term for each text."""
+    import polars as pl
+
+    from termkin.formats.mappings import check_output, write_mappings
+    from termkin.formats.ontologies import load
+    from termkin.formats.tables import TextTable, read_texts, require_column
+    from termkin.mapping.mapper import Mapper
+
+    if text and source:
+        raise InputError("give either a file or --text, not both")
+    if not text and not source and sys.stdin.isatty():
+        raise InputError("nothing to map: give a file, --text, or texts on standard input")
+    source = source or "-"
+    table = (
+        TextTable(pl.DataFrame({"text": text}), "text")
+        if text
+        else read_texts(source, column=column, sheet=sheet)
+    )
+    context, code_column = (
+        name and require_column(table.frame, name, source) for name in (context, code_column)
+    )
+    inputs = [None if text else source, *to, *(known or ()), model]
+    check_output(output, inputs, format, rows=len(table.frame))
+    if report:
+        from termkin.mapping.report import check_report, write_report
+
+        check_report(report, [*inputs, output])
+    ontologies = [
+        load(one, sources=source_filter or (), types=type_filter or (), language=language, refresh=refresh)
+        for one in to
+    ]
+    mapper = Mapper(
+        ontologies,
+        method=method,
+        model=model,
+        under=under or (),
+        prefer=prefer or (),
+        known=known or (),
+        pooling=pooling,
+        device=device,
+    )
+    contexts = table.frame[context] if context else None
+    mappings = mapper.map(
+        table.texts, context=contexts, top=top, min_confidence=min_confidence, min_score=min_score
+    )
+    vocabularies = mapper.ontology.annotations.filter(key="vocabulary_id")
+    vocabularies = vocabularies.select(
+        id=mapper.ontology.terms["id"].gather(vocabularies["term"]), value="value"
+    )
+    write_mappings(
+        mappings,
+        output,
+        table=table.frame,
+        format=format,
+        code_column=code_column,
+        vocabularies=dict(vocabularies.join(mappings.matches, on="id", how="semi").rows()),
+    )
+    if report:
+        write_report(mappings, mapper.ontology, report)
+    releases = ", ".join(f"{each.name} {each.release}" for each in mappings.sources)
+    counts = ", ".join(f"{count:,} {status}" for status, count in mappings.counts().items())
+    log.info("Mapped %s rows to %s: %s", f"{len(mappings):,}", releases, counts)

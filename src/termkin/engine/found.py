@@ -1,0 +1,56 @@
+"""An engine's answers before they are spelled out, and the spelling out."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import polars as pl
+
+from termkin.ontology import Ontology
+from termkin.results import MATCH_SCHEMA
+
+KNOWN = "known"
+"""The type of a name that comes from an earlier mapping."""
+
+FOUND_SCHEMA = pl.Schema(
+    {"name": pl.Int64()}
+    | {
+        name: MATCH_SCHEMA[name]
+        for name in ("answer", "chosen", "score", "relation", "confidence", "span_start", "span_end")
+    }
+)
+
+
+@dataclass(frozen=True)
+class Found:
+    """`answers` has a `status` and `reason` for each text. In `matches`, `name` is a row of `ontology.names`."""
+
+    answers: pl.DataFrame
+    matches: pl.DataFrame
+
+
+class Engine(Protocol):
+    texts_at_once: int
+
+    def answer(self, texts: pl.Series, contexts: pl.Series, top: int, least: float) -> Found:
+        """Up to `top` terms for each text, choosing none whose confidence or score is under `least`."""
+
+
+def as_matches(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame in `FOUND_SCHEMA`, with nulls in the columns that it lacks."""
+    return (
+        pl.concat([pl.DataFrame(schema=FOUND_SCHEMA), frame], how="diagonal_relaxed")
+        .select(*FOUND_SCHEMA)
+        .cast(FOUND_SCHEMA)
+    )
+
+
+def spelled_out(matches: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
+    names = ontology.names[matches["name"]]
+    terms = ontology.terms.select("id", "label", "iri", "source")[names["term"]]
+    return matches.with_columns(
+        *terms.drop("source"),
+        pl.col("score", "confidence").round(3),
+        ontology=pl.Series([source.name for source in ontology.sources]).gather(terms["source"]),
+        matched_name=names["text"],
+        matched_scope=names["scope"].cast(pl.String).zip_with(names["type"].ne_missing(KNOWN), names["type"]),
+    ).select(*MATCH_SCHEMA)

@@ -1,0 +1,54 @@
+"""Answering by raw similarity alone, which gives a score but neither relation nor confidence."""
+
+import numpy as np
+import polars as pl
+
+from termkin.arrays import Bools, Ints
+from termkin.engine.found import Found, as_matches
+from termkin.results import Status
+from termkin.retrieval.nearest import nearest
+from termkin.retrieval.similarity import Similarity
+
+# A term can have dozens of names, all close to the text.
+_STRINGS_A_TERM = 20
+_FEWEST_STRINGS = 200
+
+
+class NearestName:
+    texts_at_once = 1024
+
+    def __init__(self, similarity: Similarity, allowed: Bools, preference: Ints) -> None:
+        self._similarity, self._allowed, self._preference = similarity, allowed, preference
+        self._strings = similarity.names.of_terms(allowed)
+
+    def answer(self, texts: pl.Series, contexts: pl.Series, top: int, least: float) -> Found:
+        """Ties go to the preferred ontology, then to a label over a synonym, then to the earlier term."""
+        names = self._similarity.names
+        k = max(_FEWEST_STRINGS, top * _STRINGS_A_TERM)
+        strings, scores = nearest(self._similarity.scores(texts), len(texts), self._strings, k)
+        rows = names.by_string.take(strings.ravel())
+        terms = names.term_of[rows.values]
+        hits = pl.DataFrame(
+            {
+                "answer": rows.rows // strings.shape[1],
+                "name": rows.values,
+                "term": terms,
+                "score": scores.ravel()[rows.rows].astype(np.float64).round(5),
+                "preference": self._preference[terms],
+                "scope": names.scope_of[rows.values],
+            }
+        )
+        place = pl.int_range(pl.len()).over("answer")
+        matches = (
+            hits.filter(self._allowed[terms], pl.col("score") > 0)
+            .sort("answer", -pl.col("score"), "preference", "scope", "name")
+            .unique(["answer", "term"], keep="first", maintain_order=True)
+            .filter(place < top, pl.col("score") >= least)
+            .with_columns(chosen=place == 0)
+        )
+        answered = np.bincount(matches["answer"], minlength=len(texts)) > 0
+        answers = {
+            "status": np.where(answered, Status.REVIEW.value, Status.NONE.value),
+            "reason": np.where(answered, "the most similar name", "no name is similar enough"),
+        }
+        return Found(pl.DataFrame(answers), as_matches(matches))

@@ -1,0 +1,159 @@
+"""Questions with known answers, made from an ontology by hiding part of it."""
+
+import random
+import string
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from termkin.arrays import Bools, Ints, Ragged
+from termkin.learning.held_out import reserved
+from termkin.learning.rewrites import headings, narrows, rewrite
+from termkin.ontology import Ontology, Scope
+from termkin.storage import digest
+
+_IS_SAME = pl.col("scope").is_in([Scope.LABEL, Scope.EXACT, Scope.SYNONYM])
+_EXCLUDING = ("{} without {}", "{}, excluding {}", "{} not due to {}", "{} (no {})", "{} other than {}")
+
+
+@dataclass(frozen=True)
+class Questions:
+    """Texts to ask of `ontology`. An empty list in `gold` means that none fits.
+
+    `meanings` is the term of `whole` that each text stands for, or -1 if unknown. `is_narrower` marks
+    texts that say more than that term.
+    """
+
+    kind: str
+    ontology: Ontology
+    whole: Ontology
+    texts: pl.Series
+    gold: Ragged
+    meanings: Ints
+    is_narrower: Bools
+    is_curated: bool = False
+
+
+def reduced(ontology: Ontology, names: pl.Series | pl.Expr, hidden: Bools | None = None) -> Ontology:
+    """The ontology with only the given names, less the hidden terms. Positions stay the same."""
+    kept = ontology.names.with_row_index().filter(names)
+    alive = np.bincount(kept["term"].to_numpy(), minlength=len(ontology)) > 0
+    links = ontology.links
+    if hidden is not None:
+        alive &= ~hidden
+        links = links.filter(~hidden[links["subject"].to_numpy()])
+    return replace(
+        ontology,
+        terms=ontology.terms.with_columns(obsolete=pl.col("obsolete") | ~alive),
+        names=kept.drop("index"),
+        links=links,
+        fingerprint=digest(ontology.fingerprint, kept["index"].to_numpy().tobytes(), alive.tobytes()),
+    )
+
+
+def labels_only(ontology: Ontology) -> Ontology:
+    return reduced(ontology, pl.col("scope") == Scope.LABEL)
+
+
+def flattened(ontology: Ontology) -> Ontology:
+    return replace(ontology, links=ontology.links.clear(), fingerprint=digest(ontology.fingerprint, "flat"))
+
+
+def curated_questions(kind: str, ontology: Ontology, pairs: pl.DataFrame) -> Questions:
+    rows = (
+        pairs.filter(ontology.live[pairs["term"].to_numpy()])
+        .group_by("text", maintain_order=True)
+        .agg("term")
+    )
+    gold = Ragged.from_lengths(rows["term"].list.len().to_numpy(), rows["term"].explode().to_numpy())
+    return Questions(
+        kind,
+        ontology,
+        ontology,
+        rows["text"],
+        gold,
+        np.full(len(rows), -1),
+        np.zeros(len(rows), bool),
+        is_curated=True,
+    )
+
+
+def made_questions(ontology: Ontology, count: int, seed: int) -> Iterator[Questions]:
+    """Up to `count` questions of the largest kind: unseen synonyms, noisy names, missing terms and branches."""
+    rng = random.Random(seed)
+    is_reserved = reserved(ontology)
+    seen = reduced(ontology, ~is_reserved)
+    live = pl.Series(seen.live[ontology.names["term"].to_numpy()])
+    unseen = ontology.names.filter(is_reserved, live, _IS_SAME | (pl.col("scope") == Scope.NARROW))
+    known = ontology.names.filter(~is_reserved, live, _IS_SAME)
+
+    def some(names: pl.DataFrame, share: float) -> pl.DataFrame:
+        return names.sample(min(len(names), round(count * share)), shuffle=True, seed=rng.randrange(1 << 30))
+
+    def ask(
+        kind: str, target: Ontology, names: pl.DataFrame, noise: float, gold: Ragged | None = None
+    ) -> Questions:
+        texts = [rewrite(text, rng) if rng.random() < noise else text for text in names["text"]]
+        terms = names["term"].to_numpy().astype(np.int64)
+        narrower = (
+            np.array(list(map(narrows, texts, names["text"])), bool)
+            | (names["scope"] == Scope.NARROW).to_numpy()
+        )
+        gold = Ragged(np.arange(len(terms) + 1), terms) if gold is None else gold
+        return Questions(kind, target, ontology, pl.Series(texts, dtype=pl.String), gold, terms, narrower)
+
+    yield ask("unseen synonym", seen, some(unseen, 0.7), 0.15)
+    yield ask("unseen synonym", labels_only(seen), some(unseen, 0.5), 0.15)
+    yield ask("noisy name", seen, some(known, 0.3), 0.7)
+
+    firsts, seconds = some(known, 0.1), some(known, 0.1)
+    excluding = [
+        rng.choice(_EXCLUDING).format(*pair) for pair in zip(firsts["text"], seconds["text"], strict=True)
+    ]
+    yield ask(
+        "exclusion",
+        seen,
+        firsts.with_columns(text=pl.Series(excluding, dtype=pl.String), scope=pl.lit(Scope.NARROW.value)),
+        0,
+    )
+
+    hierarchy = ontology.hierarchy
+    sizes = hierarchy.descendant_counts
+    small = known.filter(pl.col("scope") == Scope.LABEL, pl.Series(sizes[known["term"].to_numpy()] < 30))
+    for target in (seen, labels_only(seen)):
+        missing = some(small, min(0.25, len(small) / count / 20))
+        hidden = ontology.under(ontology.terms["id"].gather(missing["term"]))
+        parents = hierarchy.parents.take(missing["term"].to_numpy())
+        yield ask("missing term", reduced(target, pl.lit(True), hidden), missing, 0.15, parents)
+
+    branches = np.flatnonzero((sizes > ontology.live.sum() * 0.05) & (sizes < ontology.live.sum() * 0.5))
+    for branch in rng.sample(branches.tolist(), min(2, len(branches))):
+        hidden = ontology.under(ontology.terms["id"][branch])
+        outside = some(known.filter(hidden[known["term"].to_numpy()]), 0.1)
+        yield ask(
+            "missing branch", reduced(seen, pl.lit(True), hidden), outside, 0.15, _nothing(len(outside))
+        )
+
+    noise = pl.Series([_nonsense(rng) for _ in range(count // 12)], dtype=pl.String)
+    yield Questions(
+        "nonsense",
+        seen,
+        ontology,
+        noise,
+        _nothing(len(noise)),
+        np.full(len(noise), -1),
+        np.zeros(len(noise), bool),
+    )
+
+
+def _nothing(count: int) -> Ragged:
+    return Ragged(np.zeros(count + 1, np.int64), np.zeros(0, np.int64))
+
+
+def _nonsense(rng: random.Random) -> str:
+    if rng.random() < 0.4:
+        return headings(rng, fewest=2)
+    letters = string.ascii_lowercase + rng.choice(("", "aeiou" * 2, string.digits))
+    return " ".join("".join(rng.choices(letters, k=rng.randint(3, 10))) for _ in range(rng.randint(1, 3)))

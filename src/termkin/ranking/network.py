@@ -1,0 +1,147 @@
+"""The ranker's network, written once for NumPy (answering) and torch (training)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from termkin.arrays import Bools, Floats, Ints
+from termkin.ranking.features import Columns, Features
+from termkin.ranking.queries import Queries
+from termkin.results import Relation
+from termkin.retrieval.index import StaticIndex
+from termkin.retrieval.vectors import Vectors
+
+RELATIONS = tuple(Relation)
+_WORD_WIDTH = 12
+_WIDTH = 96
+_BAGS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Lists:
+    """Each text's candidates, as the network reads them. Word numbers are rows of a separate table."""
+
+    pairs: Floats
+    valid: Bools
+    below: Bools
+    text_words: Ints
+    text_weights: Floats
+    text_found: Floats
+    name_words: Ints
+    name_weights: Floats
+    name_found: Floats
+
+    @classmethod
+    def of(
+        cls, queries: Queries, index: StaticIndex, features: Features, valid: Bools, columns: list[str]
+    ) -> tuple[Self, pl.Series, Floats]:
+        """The lists, with their words and those words' vectors."""
+        matches = features.matches
+        used = np.flatnonzero(np.bincount(matches.words.ravel().clip(0)))
+        text_weights = np.append(queries.word_lengths, 0)[queries.text_words] * ~queries.negated
+        lists = cls(
+            stacked(features.columns, columns, valid.shape),
+            valid,
+            features.below,
+            queries.text_words.clip(0),
+            _scaled(text_weights),
+            matches.of_text.max(axis=2),
+            len(queries.words) + np.searchsorted(used, matches.words),
+            _scaled(index.word_lengths[matches.words] * (matches.words >= 0)),
+            matches.of_name,
+        )
+        vectors = map(Vectors.units, (queries.word_vectors, index.word_vectors[used]))
+        return lists, pl.concat([queries.words, index.words.gather(used)]), np.concatenate(list(vectors))
+
+    def __getitem__(self, rows: Ints) -> Self:
+        return type(self)(**{name: array[rows] for name, array in vars(self).items()})
+
+
+def stacked(columns: Columns, names: list[str], shape: tuple[int, ...]) -> Floats:
+    table = np.zeros((len(names), *shape), np.float32)
+    for row, name in zip(table, names, strict=True):
+        row[:] = columns.get(name, 0)
+    return np.ascontiguousarray(np.moveaxis(table, 0, -1))
+
+
+def _scaled(weights: Floats) -> Floats:
+    return (weights / np.linalg.norm(weights, axis=-1, keepdims=True).clip(1e-6)).astype(np.float32)
+
+
+def layer_sizes(features: int, word_width: int) -> dict[str, tuple[int, int]]:
+    return {
+        "word": (word_width, _WORD_WIDTH),
+        "pair": (features + _BAGS * _WORD_WIDTH, _WIDTH),
+        "first": (_WIDTH, 1),
+        "own": (_WIDTH + 4, _WIDTH),
+        "leaders": (_WIDTH, _WIDTH),
+        "second": (_WIDTH, 1),
+        "relation": (_WIDTH, len(RELATIONS)),
+        "none": (_WIDTH, 1),
+    }
+
+
+def forward(xp: ModuleType, weights: Mapping[str, Any], lists: Any, words: Any) -> tuple[Any, Any]:
+    """Logits for the candidates followed by "none of these", and for each candidate's relation.
+
+    `words` is the output of the "word" layer. With it the network learns which words are harmless to drop
+    ("unspecified") or to add ("disease"), and which are not ("hereditary").
+    """
+
+    def layer(name: str, values: Any) -> Any:
+        return values @ weights[f"{name}.weight"] + weights[f"{name}.bias"]
+
+    def shares(logits: Any) -> Any:
+        odds = xp.exp(logits - xp.amax(logits, axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    text, name, label = (
+        words[lists.text_words],
+        words[lists.name_words[:, :, 0]],
+        words[lists.name_words[:, :, 1]],
+    )
+    added = (lists.name_weights * (1 - lists.name_found))[..., None, :]
+    dropped = (lists.text_weights[:, None] * (1 - lists.text_found)) @ text
+    bags = [
+        dropped,
+        xp.broadcast_to(lists.text_weights[:, None] @ text, dropped.shape),
+        (added[:, :, 0] @ name)[:, :, 0],
+        (added[:, :, 1] @ label)[:, :, 0],
+        (lists.name_weights[:, :, 1:] @ label)[:, :, 0],
+    ]
+    hidden = layer("pair", xp.concatenate([lists.pairs, *bags], axis=2)).clip(0)
+    first = xp.where(lists.valid[..., None], layer("first", hidden), -1e4)
+    # A second look, knowing how strong a candidate's descendants, its ancestors and the leaders are.
+    share = shares(first)
+    kin = [lists.below @ share, lists.below.swapaxes(1, 2) @ share]
+    standing = xp.concatenate([hidden, share, xp.log(share + 1e-4) / 4, *kin], axis=2)
+    hidden = (layer("own", standing) + layer("leaders", share.swapaxes(1, 2) @ hidden)).clip(0)
+    second = first + layer("second", hidden)
+    none = layer("none", share.swapaxes(1, 2) @ hidden) + share.swapaxes(1, 2) @ second
+    return xp.concatenate([second, none], axis=1)[..., 0], layer("relation", hidden)
+
+
+def predict(
+    members: Sequence[Mapping[str, Floats]], lists: Lists, word_vectors: Floats
+) -> tuple[Floats, Floats]:
+    """The members' mean probabilities: of each candidate and of none, and of each candidate's relations.
+
+    NumPy multiplies stacked matrices one text at a time, so no text's result depends on another's.
+    """
+    inputs = replace(lists, pairs=lists.pairs.astype(np.float32), below=lists.below.astype(np.float32))
+    outputs = []
+    for weights in members:
+        words = np.einsum("ij,kj->ik", word_vectors, weights["word.weight"].T.copy()) + weights["word.bias"]
+        outputs.append([softmax(logits) for logits in forward(np, weights, inputs, words)])
+    choices, relations = (np.mean(parts, axis=0) for parts in zip(*outputs, strict=True))
+    return choices, relations
+
+
+def softmax(logits: Floats) -> Floats:
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    shares: Floats = odds / odds.sum(axis=-1, keepdims=True)
+    return shares

@@ -1,0 +1,77 @@
+"""An ontology's names and their words as static vectors, cached and memory-mapped."""
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from termkin.arrays import Ints, Ragged
+from termkin.encoders.static import StaticEncoder, sum_rows
+from termkin.ontology import Ontology
+from termkin.retrieval.names import Names
+from termkin.retrieval.nearest import Scores
+from termkin.retrieval.stored import mapped, stored_folder
+from termkin.retrieval.vectors import Vectors
+from termkin.text.normalise import normalise, split_words
+
+
+class StaticIndex:
+    """`words` is sorted, and `words_of` lists each string's. `term_words` holds `term << 32 | word`, sorted."""
+
+    def __init__(self, ontology: Ontology, encoder: StaticEncoder) -> None:
+        self.encoder = encoder
+        self.names = Names.open(ontology, normalise)
+        folder = stored_folder(self._build, self.names.key, encoder.fingerprint)
+        self.vectors = Vectors.open(folder, "strings")
+        self.words = pl.read_ipc(folder / "words.arrow")["word"]
+        self.word_vectors = Vectors.open(folder, "words")
+        self.word_lengths = mapped(folder, "word_lengths")
+        self.words_of = Ragged(mapped(folder, "offsets"), mapped(folder, "values"))
+        self.term_words = mapped(folder, "term_words")
+
+    def _build(self, folder: Path) -> None:
+        strings = self.names.strings
+        words, lists = split_words(strings)
+        order = words.arg_sort().to_numpy()
+        words, lists = (
+            words.gather(order),
+            Ragged(lists.offsets, np.argsort(order).astype(np.int32)[lists.values]),
+        )
+        vectors = self.encoder.encode_words(words)
+        positions = np.arange(len(strings))
+        Vectors.save(
+            folder, "strings", len(strings), lambda rows: sum_rows(vectors, lists.take(positions[rows]))
+        )
+        Vectors.save(folder, "words", len(words), vectors.__getitem__)
+        words.to_frame("word").write_ipc(folder / "words.arrow", compression="uncompressed")
+        rows = self.names.by_term.values
+        named = lists.take(self.names.string_of[rows])
+        arrays = {
+            "word_lengths": np.sqrt(np.einsum("ij,ij->i", vectors, vectors)),
+            "offsets": lists.offsets,
+            "values": lists.values,
+            "term_words": np.sort(self.names.term_of[rows][named.rows] << 32 | named.values),
+        }
+        for name, array in arrays.items():
+            np.save(folder / f"{name}.npy", array)
+
+    def scores(self, texts: pl.Series) -> Scores:
+        return self.scores_of(Vectors.of(self.encoder.encode(texts)))
+
+    def scores_of(self, vectors: Vectors) -> Scores:
+        return lambda strings: vectors.cosines(self.vectors[strings])
+
+    @cached_property
+    def word_rarity(self) -> np.typing.NDArray[np.float32]:
+        """Inverse document frequency, from 0 to 1 whatever the ontology's size."""
+        counts = np.bincount(self.words_of.values, minlength=len(self.words))
+        rarity: np.typing.NDArray[np.float32] = (
+            1 - np.log(counts) / np.log(len(self.names.strings) + 1)
+        ).astype(np.float32)
+        return rarity
+
+    @cached_property
+    def labels(self) -> Ints:
+        """Each term's strongest name, as a string, or -1."""
+        return np.append(self.names.string_of, -1)[self.names.by_term.padded(1)[:, 0]]

@@ -1,0 +1,43 @@
+"""The best few strings for each text, whatever scores them."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from termkin.arrays import Floats, Ints
+
+_LEVELS = 1 << 18
+
+Scores = Callable[[Ints], Floats]
+"""Scores from -1 to 1 for some texts (rows) against the strings at the given positions (columns)."""
+
+
+def nearest(
+    scores: Scores, count: int, strings: Ints, k: int, scores_at_once: int = 1 << 21
+) -> tuple[Ints, Floats]:
+    """For `count` texts (at most 2,048), the `k` best of `strings` and their scores. Ties go to the earlier string.
+
+    Selecting costs more than scoring, so each tile of scores is only compared with the k-th best so far.
+    A tile takes strings from all over the list, which makes that floor high from the start.
+    """
+    k = min(k, len(strings))
+    tiles = max(1, len(strings) // max(k, scores_at_once // count))
+    floors, found = np.zeros((count, 1), np.float32), []
+    for number in range(tiles):
+        positions = strings[number::tiles]
+        tile = scores(positions)
+        if number == 0:
+            floors = np.partition(tile, -k, axis=1)[:, [-k]] - np.float32(2 / _LEVELS)
+        cells = np.flatnonzero(tile >= floors)
+        texts, columns = np.divmod(cells, len(positions))
+        # Text, shortfall from 1 and string in one integer: sorting these ranks every text at once.
+        shortfalls = (
+            ((1 - tile.ravel()[cells].astype(np.float64).clip(-1, 1)) * _LEVELS).round().astype(np.int64)
+        )
+        found.append(texts << 52 | shortfalls << 32 | positions[columns])
+        if number + 1 == tiles or sum(map(len, found)) > 2 * k * count:
+            keys = np.sort(np.concatenate(found))
+            best = keys[np.searchsorted(keys, np.arange(count) << 52)[:, None] + np.arange(k)]
+            best_scores = (1 - (best >> 32 & 0xFFFFF) / _LEVELS).astype(np.float32)
+            floors, found = best_scores[:, -1:] - np.float32(2 / _LEVELS), [best.ravel()]
+    return best & 0xFFFFFFFF, best_scores

@@ -1,0 +1,108 @@
+"""Words that decide a match although they barely move a vector: negations, numbers and opposites."""
+
+import re
+
+import polars as pl
+
+# What follows one of these, up to the end of its clause, is what the text is not about.
+_NEGATED = re.compile(
+    r"""(?<!with\ or\ )(?<!with/)(?<!whether\ or\ )
+    \b(?:no(?!\.|\ ?\#|\ of\b)|never|without|w/o|excluding|excludes?|excl|except|other\ than|denies|denied
+        |negative\ for|free\ of|ruled\ out
+        |not(?!\ (?:elsewhere|otherwise|specified|classified|known|stated|further))
+        )\b[\s.:]+(?P<clause>[^,;()\[\]|\#?]+?)(?=\ but\b|\ with\b|\ -\ |[,;()\[\]|\#?]|$)
+    | \bnon[-\s]?(?P<word>[^\W\d_]{3,})""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_DENIED = re.compile(
+    r"\s*(?:[:=,(-]\s*(?:no|none|never|absent)\)?|\s(?:ruled out|excluded|denied))\W*$", re.I
+)
+_RELATIVE = (
+    r"\b(family (history|hx)|fhx?\b.|(of|in) (your |the )?(father|mother|siblings?|parents?|relatives?)$"
+    r"|(of|in) (father|mother|siblings?)\b|^(your )?(father|mother|sibling|brother|sister)s?\b"
+    r"|\byour (father|mother|parents?|brother|sister|siblings?)\b|(close|blood) relatives?)"
+)
+_TREATMENT = (
+    r"\b(medicat|medicine|prescri|treatment|therapy|tablet|pills?\b|supplement|taking\b|takes?\b|drugs? for\b"
+    r"|use\b|usage\b|surgery|operation|screening|vaccin|immuniz)"
+)
+_MISSING = r"(?i)^(\W*|n/?a|n\.a\.?|#n/a|nan|null|nil|none|missing|unknown|tbd|not (applicable|available|known)|[\d\W]+)$"
+# Each group is one property. A text and a name that give it different values are not the same thing.
+_CONTRASTS = (
+    ("left", "right", "bilateral"),
+    ("unilateral", "bilateral"),
+    ("upper", "lower"),
+    ("anterior", "posterior"),
+    ("superior", "inferior"),
+    ("proximal", "distal"),
+    ("medial", "lateral"),
+    ("internal inner", "external outer"),
+    ("acute", "chronic"),
+    ("benign", "malignant"),
+    ("male men", "female women"),
+    ("maternal mother", "paternal father"),
+    ("systolic", "diastolic"),
+    ("dominant", "recessive"),
+    ("congenital hereditary inherited", "acquired"),
+    ("early", "late"),
+    ("positive", "negative"),
+    ("susceptibility", "resistance"),
+    ("increased elevated raised high excess", "decreased reduced low deficiency"),
+    ("gain", "loss"),
+    ("hdl", "ldl", "vldl"),
+)
+_PREFIXES = (("hyper", "hypo"), ("macro", "micro"), ("tachy", "brady"), ("intra", "extra"), ("pre", "post"))
+
+
+def negated_spans(text: str) -> list[tuple[int, int]]:
+    """Where the text names something only to rule it out."""
+    if denied := _DENIED.search(text):
+        return [(0, denied.start())]
+    return [found.span(found.lastgroup or 0) for found in _NEGATED.finditer(text)]
+
+
+def about_relatives(normalised: pl.Series) -> pl.Series:
+    return normalised.str.contains(_RELATIVE)
+
+
+def about_treatment(normalised: pl.Series) -> pl.Series:
+    return normalised.str.contains(_TREATMENT)
+
+
+def is_missing(texts: pl.Series) -> pl.Series:
+    """Blanks, bare numbers and the markers of a missing value. "Na" is sodium."""
+    return texts.str.strip_chars().str.contains(_MISSING) & (texts != "Na")
+
+
+def is_acronym(texts: pl.Series) -> pl.Series:
+    short = texts.str.strip_chars(" .").str.contains(r"^[\w\-/.]{1,6}$")
+    return short & (texts.str.contains(r"\p{Lu}.*\p{Lu}") | (texts.str.len_chars() <= 2))
+
+
+def contrasts(normalised: pl.Series) -> pl.DataFrame:
+    """The `value` that each text, by `row`, gives to a `property` such as side, type number or direction."""
+    words = (
+        normalised.str.split(" ")
+        .to_frame("word")
+        .with_row_index("row")
+        .explode("word")
+        .with_columns(before=pl.when(pl.col("row") == pl.col("row").shift()).then(pl.col("word").shift()))
+    )
+    word, before = pl.col("word"), pl.col("before")
+    listed = pl.DataFrame(
+        [(one, group[0], value) for group in _CONTRASTS for value in group for one in value.split()],
+        schema=["word", "property", "value"],
+        orient="row",
+    )
+    # A number or letter is a value of the word before it, as in "type 2" and "hepatitis b".
+    numbered = words.filter(word.str.contains(r"^(\d{1,2}[a-z]?|[a-z]\d{0,2})$"), before.is_not_null())
+    found = [
+        words.join(listed, on="word"),
+        numbered.select("row", property="after " + before, value=word),
+    ]
+    for pair in _PREFIXES:
+        parts = word.str.extract_groups(rf"^(?<value>{'|'.join(pair)})(?<property>\w{{4}})").struct.unnest()
+        found.append(
+            words.select("row", parts).drop_nulls().with_columns(property=pair[0] + pl.col("property"))
+        )
+    return pl.concat([frame.select("row", "property", "value") for frame in found])

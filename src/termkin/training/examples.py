@@ -1,0 +1,143 @@
+"""Candidate lists with their right answers, for training the ranker."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from termkin.arrays import Bools, Floats, Ints, Ragged
+from termkin.encoders.static import StaticEncoder
+from termkin.learning.questions import (
+    Questions,
+    curated_questions,
+    flattened,
+    labels_only,
+    made_questions,
+    reduced,
+)
+from termkin.ontology import Ontology, Scope
+from termkin.ranking.candidates import Candidates
+from termkin.ranking.codes import coded_terms
+from termkin.ranking.features import SCOPES, describe
+from termkin.ranking.network import RELATIONS, Lists
+from termkin.ranking.queries import Queries
+from termkin.results import Relation
+from termkin.retrieval.index import StaticIndex
+from termkin.text.normalise import word_bag
+from termkin.training.material import Material
+
+UNKNOWN = -1
+_TEXTS_AT_ONCE = 400
+_MADE_QUESTIONS = 1200
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """One batch of questions. `right` marks the gold candidates, and `relations` is `UNKNOWN` where unknown.
+
+    `stale` marks texts that are the name of one term while the gold is another, as old mappings often are.
+    `lots` is the same for the same text, so that folds can keep it on one side.
+    """
+
+    kind: str
+    index: StaticIndex
+    queries: Queries
+    candidates: Candidates
+    columns: list[str]
+    lists: Lists
+    words: pl.Series
+    word_vectors: Floats
+    right: Bools
+    relations: Ints
+    stale: Bools
+    lots: Ints
+    curated: Bools
+
+
+def all_questions(material: Material, seed: int) -> Iterator[Questions]:
+    """Curated rows are asked of the first ontology: whole, without synonyms and without a hierarchy."""
+    ontologies = [_without_exclusions(part, material) for part in material.parts]
+    target = ontologies[0]
+    plainer = ((labels_only(target), 0.6), (flattened(target), 0.06), (flattened(labels_only(target)), 0.06))
+    for (file,), pairs in material.curated.filter(pl.col("term") < len(target)).group_by(
+        "file", maintain_order=True
+    ):
+        yield curated_questions(file, target, pairs)
+        for number, (ontology, share) in enumerate(plainer):
+            texts = pairs["text"].unique(maintain_order=True).sample(fraction=share, seed=seed + number)
+            yield curated_questions(
+                f"{file}, plain {number}", ontology, pairs.filter(pl.col("text").is_in(texts.implode()))
+            )
+    for number, ontology in enumerate(ontologies):
+        yield from made_questions(ontology, _MADE_QUESTIONS * (1 if number else 2), seed + number)
+
+
+def examples(questions: Questions, encoder: StaticEncoder) -> Iterator[Examples]:
+    index = StaticIndex(questions.ontology, encoder)
+    for start in range(0, len(questions.texts), _TEXTS_AT_ONCE):
+        rows = np.arange(start, min(start + _TEXTS_AT_ONCE, len(questions.texts)))
+        queries = Queries.read(questions.texts.gather(rows), index)
+        hints = coded_terms(queries.texts, questions.ontology)
+        candidates = Candidates.gather(queries, index, questions.ontology.live, hints)
+        features = describe(queries, candidates, index)
+        columns = list(features.columns)
+        lists, words, vectors = Lists.of(queries, index, features, candidates.valid, columns)
+        right = _listed(candidates.terms, questions.gold.take(rows)) & candidates.valid
+        named = (candidates.identical[..., 0] <= SCOPES[Scope.EXACT]) & candidates.valid
+        labelled = (candidates.identical[..., 0] == SCOPES[Scope.LABEL]) & candidates.valid
+        stale = (named.any(axis=1) & ~(named & right).any(axis=1)) | (
+            (labelled.sum(axis=1) == 1) & ~(labelled & right).any(axis=1)
+        )
+        relations = _relations(questions, rows, candidates.terms)
+        relations[named & right & (right.sum(axis=1, keepdims=True) == 1)] = RELATIONS.index(Relation.EXACT)
+        lots = np.array([zlib.crc32(bag.encode()) for bag in word_bag(queries.texts)])
+        lists = replace(lists, pairs=lists.pairs.astype(np.float16))
+        yield Examples(
+            questions.kind,
+            index,
+            queries,
+            candidates,
+            columns,
+            lists,
+            words,
+            vectors,
+            right,
+            relations,
+            stale,
+            lots,
+            np.full(len(rows), questions.is_curated),
+        )
+
+
+def _without_exclusions(ontology: Ontology, material: Material) -> Ontology:
+    names = ontology.names
+    return reduced(ontology, material.exclusions.allow(names["text"], names["scope"] == Scope.LABEL))
+
+
+def _listed(terms: Ints, lists: Ragged) -> Bools:
+    """Which of each row's terms are in that row's list."""
+    return np.isin(np.arange(len(terms))[:, None] << 32 | terms, lists.rows << 32 | lists.values)
+
+
+def _relations(questions: Questions, rows: Ints, terms: Ints) -> Ints:
+    meanings, is_narrower = questions.meanings[rows, None], questions.is_narrower[rows, None]
+    ancestors = questions.whole.hierarchy.ancestors
+    above = _listed(terms, ancestors.take(meanings[:, 0].clip(0)))
+    lists = ancestors.take(terms.ravel())
+    below = (
+        np.bincount(lists.rows, lists.values == meanings[lists.rows // terms.shape[1], 0]).reshape(
+            terms.shape
+        )
+        > 0
+    )
+    cases = {
+        Relation.EXACT: (terms == meanings) & ~is_narrower,
+        Relation.BROADER: above,
+        Relation.NARROWER: below & ~is_narrower,
+    }
+    found = np.select(
+        list(cases.values()), list(map(RELATIONS.index, cases)), RELATIONS.index(Relation.RELATED)
+    )
+    return np.where(meanings >= 0, found, UNKNOWN)

@@ -1,0 +1,74 @@
+"""What a model is trained on, and the card that records it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import polars as pl
+
+from termkin.encoders.models import Model
+from termkin.errors import InputError
+from termkin.formats.mappings import read_mappings
+from termkin.formats.ontologies import load
+from termkin.formats.tables import read_texts
+from termkin.learning.held_out import Exclusions
+from termkin.ontology import Ontology
+from termkin.storage import atomic_write
+
+_CURATED = pl.Schema({"text": pl.String(), "term": pl.UInt32(), "file": pl.String()})
+
+
+@dataclass(frozen=True)
+class Material:
+    """`ontology` merges the `parts`. `curated` has a line for each `text` and live `term`, with its `file`."""
+
+    parts: list[Ontology]
+    ontology: Ontology
+    curated: pl.DataFrame
+    exclusions: Exclusions
+
+    @classmethod
+    def load(
+        cls,
+        ontologies: Sequence[str | Path],
+        curated: Sequence[Path] = (),
+        exclude: Sequence[Path] = (),
+        exclude_labels: Sequence[Path] = (),
+    ) -> Self:
+        """The texts of `exclude` stay out of training except as labels, those of `exclude_labels` wholly."""
+        parts = [load(source) for source in ontologies]
+        ontology = Ontology.merge(parts)
+        exclusions = Exclusions(_texts(exclude), _texts(exclude_labels))
+        pairs = pl.concat([pl.DataFrame(schema=_CURATED), *(_pairs(path, ontology) for path in curated)])
+        return cls(parts, ontology, pairs.filter(exclusions.allow(pairs["text"])), exclusions)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "ontologies": [f"{source.name} {source.release}" for source in self.ontology.sources],
+            "curated_pairs": dict(self.curated.group_by("file", maintain_order=True).len().rows()),
+            "excluded_queries": len(self.exclusions.queries),
+            "excluded_strings": len(self.exclusions.strings),
+        }
+
+
+def _texts(paths: Sequence[Path]) -> pl.Series:
+    return pl.concat([pl.Series(dtype=pl.String), *(read_texts(path).texts for path in paths)])
+
+
+def _pairs(path: Path, ontology: Ontology) -> pl.DataFrame:
+    rows = read_mappings(path).filter("chosen", ~pl.col("rejected")).drop_nulls("text")
+    terms = pl.Series(ontology.current(ontology.positions(rows["id"])))
+    rows = rows.select("text", term=terms, file=pl.lit(path.name)).filter(terms >= 0)
+    if rows.is_empty():
+        raise InputError(f"{path}: none of its mappings is to a live term of the ontologies")
+    return rows.cast(_CURATED)
+
+
+def write_card(model: Model) -> None:
+    lines = [f"# A termkin {model.kind} model", "", "Use it with `--model FOLDER`.", ""]
+    lines += ["| Setting | Value |", "| --- | --- |"]
+    lines += [f"| {name} | `{json.dumps(value)}` |" for name, value in model.settings.items()]
+    with atomic_write(model.folder / "README.md") as draft:
+        draft.write_text("\n".join(lines) + "\n", encoding="utf-8")

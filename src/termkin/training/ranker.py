@@ -1,0 +1,112 @@
+"""Training the ranker, into a model folder that also holds its encoders."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from termkin.arrays import Floats, Ints
+from termkin.encoders.models import SHIPPED, Model
+from termkin.encoders.static import StaticEncoder
+from termkin.errors import InputError, needs_extra
+from termkin.ranking import second_opinion
+from termkin.ranking.network import predict, stacked
+from termkin.ranking.ranker import Calibration, Ranker
+from termkin.ranking.second_opinion import SecondOpinion, doubtful
+from termkin.storage import scratch_cache
+from termkin.training.examples import Examples, all_questions, examples
+from termkin.training.material import Material, write_card
+
+with needs_extra("train"):
+    from termkin.training.fitting import Pooled, Weights, fit
+
+_MEMBERS = 4
+_FOLDS = 8
+_EPOCHS = 4
+_FEWEST_QUESTIONS = 100
+
+log = logging.getLogger("termkin")
+
+
+def train_ranker(
+    material: Material,
+    output: Path,
+    *,
+    static: Path | None = None,
+    transformer: Path | None = None,
+    seed: int = 0,
+) -> Model:
+    """Train a ranker for the given encoders, or for the shipped ones."""
+    encoders = [_encoder(kind, folder) for kind, folder in (("static", static), ("transformer", transformer))]
+    pool = gather(material, *encoders, seed=seed)
+    return fit_ranker(
+        pool, np.arange(len(pool.lots)), encoders, output, {"seed": seed, **material.describe()}
+    )
+
+
+def gather(material: Material, static: Model, transformer: Model, *, seed: int) -> Pooled:
+    """Every question's candidates, with the transformer's opinion wherever a first ranker is in doubt."""
+    encoder = StaticEncoder(static)
+    with scratch_cache():
+        parts: list[Examples] = []
+        for questions in all_questions(material, seed):
+            log.info("Asking %d questions (%s)", len(questions.texts), questions.kind)
+            parts += examples(questions, encoder)
+        if sum(len(part.lots) for part in parts) < _FEWEST_QUESTIONS:
+            raise InputError(
+                f"too little to train a ranker on: it needs at least {_FEWEST_QUESTIONS} questions"
+            )
+        pool = Pooled.of(parts)
+        first = fit(pool, np.flatnonzero(~pool.stale), epochs=1, seed=seed)
+        log.info("Asking the transformer about doubtful texts")
+        second = SecondOpinion(transformer)
+        return Pooled.of([_with_opinion(part, first, second) for part in parts])
+
+
+def fit_ranker(
+    pool: Pooled, rows: Ints, encoders: Sequence[Model], output: Path, settings: dict[str, Any]
+) -> Model:
+    """Each member of the ensemble leaves out one fold, and its answers there calibrate the whole."""
+    members, shares, right = [], [], []
+    for member in range(_MEMBERS):
+        log.info("Fitting network %d of %d", member + 1, _MEMBERS)
+        left_out = pool.lots[rows] % _FOLDS == member
+        members.append(fit(pool, rows[~left_out & ~pool.stale[rows]], _EPOCHS, settings["seed"] + member))
+        checked = rows[left_out & (pool.curated[rows] | ~pool.curated[rows].any())]
+        predicted = shares_of(members[-1:], pool, checked)[:, :-1]
+        shares.append(predicted.max(axis=1))
+        right.append(pool.right[checked, predicted.argmax(axis=1)])
+    calibration = Calibration.fit(np.concatenate(shares), np.concatenate(right))
+    output.mkdir(parents=True, exist_ok=True)
+    for encoder in encoders:
+        if encoder.folder.resolve() != (output / encoder.kind).resolve():
+            shutil.copytree(encoder.folder, output / encoder.kind, dirs_exist_ok=True)
+    Ranker.save(output, members)
+    fitted = {"questions": len(rows), "calibration": asdict(calibration), "columns": pool.columns}
+    model = Model.seal(output, "ranker", settings | fitted)
+    write_card(model)
+    return model
+
+
+def shares_of(members: Sequence[Weights], pool: Pooled, rows: Ints) -> Floats:
+    batches = np.array_split(rows, len(rows) // 500 + 1)
+    return np.concatenate([predict(members, pool.lists[batch], pool.word_vectors)[0] for batch in batches])
+
+
+def _with_opinion(part: Examples, first: Weights, second: SecondOpinion) -> Examples:
+    asked = doubtful(predict([first], part.lists, part.word_vectors)[0][:, :-1])
+    columns = second.columns(part.queries, part.candidates, part.index, asked) if asked.any() else {}
+    opinion = stacked(columns, second_opinion.COLUMNS, asked.shape).astype(np.float16)
+    lists = replace(part.lists, pairs=np.concatenate([part.lists.pairs, opinion], axis=2))
+    return replace(part, lists=lists, columns=part.columns + second_opinion.COLUMNS)
+
+
+def _encoder(kind: str, folder: Path | None) -> Model:
+    model = Model.open(folder or SHIPPED / kind)
+    if model.kind != kind:
+        raise InputError(f"{folder}: this is a {model.kind} model, where a {kind} one is needed")
+    return model

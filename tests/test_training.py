@@ -1,0 +1,149 @@
+"""Training, and what it must never see."""
+
+import importlib.util
+import json
+import logging
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import termkin
+from termkin import Mapper, Status
+from termkin.encoders.models import SHIPPED
+from termkin.learning.held_out import Exclusions
+from termkin.learning.triples import Triples
+from termkin.text.normalise import word_bag
+from termkin.training.material import Material
+
+ROOT = Path(__file__).parents[1]
+CLINIC = ROOT / "tests" / "samples" / "clinic.obo"
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    """A tiny BERT with a vocabulary of letters."""
+    torch = pytest.importorskip("torch", reason="needs the train extra")
+    transformers = pytest.importorskip("transformers", reason="needs the train extra")
+    folder = tmp_path_factory.mktemp("base")
+    letters = "abcdefghijklmnopqrstuvwxyz0123456789"
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{letter}" for letter in letters)]
+    (folder / "vocab.txt").write_text("\n".join(pieces))
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
+    transformers.BertModel(transformers.BertConfig(vocab_size=len(pieces), **sizes)).save_pretrained(folder)
+    transformers.BertTokenizerFast.from_pretrained(folder).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def slang(tmp_path_factory):
+    """Curated mappings that no spelling could suggest."""
+    path = tmp_path_factory.mktemp("known") / "slang.tsv"
+    path.write_text("text\tid\nzorblat\tCLINIC:0003\nquimzy fudd\tCLINIC:0011\n")
+    return path
+
+
+def labels(model, texts):
+    return [answer.best.label for answer in Mapper(CLINIC, model=model).map(texts)]
+
+
+@pytest.mark.parametrize("kind", ["static", "transformer"])
+def test_an_interrupted_run_resumes_to_the_same_model(kind, base, slang, tmp_path, caplog):
+    from termkin.training.encoders import train_encoder
+
+    options = ["--kind", kind, "--known", slang, "--base", base, "--steps", 150, "--batch-size", 32]
+    command = [
+        sys.executable,
+        "-m",
+        "termkin",
+        "train",
+        "encoder",
+        CLINIC,
+        *options,
+        "-o",
+        tmp_path / "resumed",
+    ]
+    with subprocess.Popen(list(map(str, command)), stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not (tmp_path / "resumed" / "checkpoint.safetensors").exists():
+            time.sleep(0.005)
+        process.kill()
+
+    def train(name, seed=0):
+        material = Material.load([CLINIC], [slang])
+        return train_encoder(
+            material, tmp_path / name, kind=kind, base=str(base), steps=150, batch_size=32, seed=seed
+        )
+
+    with pytest.raises(termkin.InputError, match="other data or settings"):
+        train("resumed", seed=1)
+    with caplog.at_level(logging.INFO, "termkin"):
+        resumed = train("resumed")
+    assert "resuming after step" in caplog.text
+    assert resumed.fingerprint == train("straight").fingerprint
+    assert "slang.tsv" in (resumed.folder / "README.md").read_text()
+    texts, expected = ["Pneumonia", "zorblat", "quimzy fudd"], ["pneumonia", "asthma", "obesity"]
+    learned = 3 if kind == "static" else 1  # One random layer learns little in so few steps.
+    assert labels(resumed.folder, texts[:learned]) == expected[:learned]
+
+
+def test_the_exported_transformer_agrees_with_torch(base, tmp_path):
+    from termkin.encoders.models import Model
+    from termkin.encoders.transformer import TransformerEncoder
+    from termkin.retrieval.vectors import Vectors
+    from termkin.training.base_model import BaseModel
+    from termkin.training.transformer import TransformerLearner
+
+    learner = TransformerLearner(BaseModel(str(base), "cpu"))
+    learner.save(tmp_path)
+    texts = ["asthma", "type 2 diabetes", "gout", "acne"]
+    exported = TransformerEncoder(Model.seal(tmp_path, "transformer", {})).encode(texts)
+    assert (
+        Vectors.of(exported).paired_cosines(Vectors.of(learner.embed(texts).detach().numpy())).min() > 0.999
+    )
+
+
+def test_a_trained_ranker_is_a_folder_that_works_as_the_model(termkin_command, data, tmp_path):
+    pytest.importorskip("torch", reason="needs the train extra")
+    termkin_command("train", "ranker", data / "vocab/ontologies/bspo.obo", CLINIC, "-o", tmp_path / "model")
+    answer = Mapper(CLINIC, model=tmp_path / "model").map("doctor diagnosed pneumonia", min_confidence=0)[0]
+    assert answer.best.label == "pneumonia"
+    assert answer.status != Status.NONE
+    assert 0 < answer.best.confidence < 1
+
+
+def test_excluded_texts_reach_no_batch():
+    clinic = termkin.load(CLINIC)
+    curated = pl.DataFrame({"text": ["Attack, heart", "wheeze"], "term": [3, 3]}).cast({"term": pl.UInt32})
+    exclusions = Exclusions(queries=pl.Series(["heart attack", "asthma"]), strings=pl.Series(["Obesity"]))
+    triples = Triples(clinic, curated, exclusions, {}, longest=32)
+    shares = dict.fromkeys(("synonym", "loose", "parent", "definition", "curated"), 1)
+    batch = triples.batch(2000, shares, np.random.default_rng(0))
+    seen = set(word_bag(batch.texts + batch.targets))
+    assert {"asthma", "wheeze", "infarction myocardial"} <= seen
+    assert not {"attack heart", "obesity"} & seen
+
+
+def test_the_shipped_models_were_trained_without_the_test_sets(data):
+    spec = importlib.util.spec_from_file_location("prepare", ROOT / "recipes" / "prepare.py")
+    prepare = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(prepare)
+    queries, strings = prepare.held_out_queries(data), prepare.new_side_strings(data)
+    for folder in (SHIPPED, SHIPPED / "static", SHIPPED / "transformer"):
+        settings = json.loads((folder / "termkin.json").read_text())["settings"]
+        assert settings["excluded_queries"] == pytest.approx(len(queries), abs=2)
+        assert settings["excluded_strings"] == pytest.approx(len(strings), abs=2)
+
+    # Test strings also hide behind the prefixes and codes of other gold files.
+    master = prepare.read_gold(data, "ukb_master").filter(pl.col("ukb_code").str.contains(r"^[A-Z]\d\d$"))
+    hidden = set("Union#" + master["ukb_code"] + "#" + master["ukb_code"] + " " + master["query"])
+    source = "ot_astrazeneca_phewas"
+    assert len(hidden & set(prepare.read_gold(data, source)["query"])) > 100
+    kept = prepare.curated(data, source)["query"]
+    assert len(kept) > 3000
+    assert not hidden & set(kept)
+    assert not word_bag(kept.str.replace(r".*#(\w\d\d\S* )?", "")).is_in(word_bag(queries).implode()).any()
