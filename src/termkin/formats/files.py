@@ -26,6 +26,7 @@ MAX_COMPRESSION_RATIO = 200  # Gzip makes an OWL file about 20 times smaller, an
 ANY_RATIO_BYTES = 128 * MEGABYTE  # Up to this size, a file may be as repetitive as it likes.
 MAX_NESTING = 200  # Levels of JSON, XML or brackets.
 MAX_TEXT_LENGTH = 20_000  # Characters in one text to map.
+MAX_ROWS = 20_000_000
 MAX_COLUMNS = 16_384
 MAX_CELLS = 100_000_000
 

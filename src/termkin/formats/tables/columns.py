@@ -15,7 +15,6 @@ _TEXT_NAMES = (
     r"|diagnos[ie]s|field|longname",
     r".+(name|label|description|text|title)",
 )
-_HEADING = re.compile("|".join((*_TEXT_NAMES[:2], "id|code|variable")))
 _MAX_LISTED = 50
 
 
@@ -26,8 +25,12 @@ def column_key(name: str) -> str:
 
 def is_heading(cell: str, expected: Iterable[str] = ()) -> bool:
     """Whether the cell is one of the expected column names, or a very common one."""
+    return may_name_texts(cell, expected) or column_key(cell) in ("id", "code", "variable")
+
+
+def may_name_texts(cell: str, expected: Iterable[str]) -> bool:
     key = column_key(cell)
-    return bool(_HEADING.fullmatch(key)) or key in map(column_key, expected)
+    return bool(re.fullmatch("|".join(_TEXT_NAMES[:2]), key)) or key in map(column_key, expected)
 
 
 def surely_names_texts(cell: str) -> bool:

@@ -1,7 +1,6 @@
 """CSV, TSV and plain lists to rows."""
 
 import csv
-import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,7 +20,7 @@ _SAMPLE_WIDTH = 20_000
 
 
 def split_lines(text: str) -> pl.Series:
-    """The lines, with opening comments blanked, since their quotes mean nothing."""
+    """The lines, less the quotes and separators of opening comments, which mean nothing there."""
     blocks, start = [], 0
     while start <= len(text):  # Splitting all at once takes five times the text's memory.
         end = found if (found := text.find("\n", start + 4 * MEGABYTE)) >= 0 else len(text)
@@ -31,14 +30,18 @@ def split_lines(text: str) -> pl.Series:
     preamble = (~lines.str.starts_with("#")).arg_max() or 0
     if preamble and lines[preamble - 1].count('"') % 2 == 0:  # The last one may be the header.
         preamble -= 1
-    return pl.concat([lines.head(preamble).str.replace(f"({COMMENT}).*", ""), lines.slice(preamble)])
+    opening = lines.head(preamble)
+    plain = opening.str.replace_all(f'["{_SEPARATORS}]', " ").zip_with(opening.str.contains(COMMENT), opening)
+    return pl.concat([plain, lines.slice(preamble)])
 
 
 def split_rows(lines: pl.Series, name: str, *, usual: str | None, expected: Sequence[str]) -> pl.Series:
     """Rows of cells joined by `GAP`. `usual` is the separator that the file's name implies, if any."""
     csv.field_size_limit(MAX_FILE_BYTES)
-    sample = lines.filter(lines != "").head(_SAMPLE_LINES).str.head(_SAMPLE_WIDTH).to_list()
-    separator, spaced = _choose_separator(sample, usual, expected)
+    sample = (
+        lines.filter(~lines.str.contains(rf"^\s*$|{COMMENT}")).head(_SAMPLE_LINES).str.head(_SAMPLE_WIDTH)
+    )
+    separator, spaced = _choose_separator(sample.to_list(), usual, expected)
     if separator is None:
         return _one_column(lines, quoted=usual is not None)
     has_quote = lines.str.contains('"', literal=True)
@@ -64,10 +67,9 @@ def split_rows(lines: pl.Series, name: str, *, usual: str | None, expected: Sequ
 
 
 def _choose_separator(
-    sample: list[str], usual: str | None, expected: Sequence[str]
+    lines: list[str], usual: str | None, expected: Sequence[str]
 ) -> tuple[str | None, bool]:
     """The separator, or None for one column, and whether a space follows it."""
-    lines = [line for line in sample if line.strip() and not re.match(COMMENT, line)]
     lone_heading = bool(lines) and is_heading(lines[0].strip('"'), expected)
     best = None
     choice: tuple[str | None, bool] = (None, False)

@@ -12,8 +12,14 @@ from statistics import median_high
 import polars as pl
 
 from termkin.errors import InputError
-from termkin.formats.files import MAX_CELLS, MAX_COLUMNS
-from termkin.formats.tables.columns import column_key, distinct_names, is_heading, surely_names_texts
+from termkin.formats.files import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
+from termkin.formats.tables.columns import (
+    column_key,
+    distinct_names,
+    is_heading,
+    may_name_texts,
+    surely_names_texts,
+)
 
 log = logging.getLogger("termkin")
 
@@ -36,8 +42,8 @@ class _Row:
 
 
 def check_size(height: int, width: int, name: str) -> None:
-    if width > MAX_COLUMNS or height * width > MAX_CELLS:
-        limits = f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
+    if width > MAX_COLUMNS or height > MAX_ROWS or height * width > MAX_CELLS:
+        limits = f"{MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
         raise InputError(f"{name}: the table is past the limit of {limits}")
 
 
@@ -58,18 +64,19 @@ def to_frame(rows: pl.Series, name: str, *, expected: Sequence[str], is_list: bo
     top = _top_rows(lines.filter(~pl.col("remark") | ~pl.col("lone")).head(200), expected)
     if not top:
         raise InputError(f"{name}: there are no rows")
-    if max(row.extent for row in top) == 1:
-        header = _list_header(top, is_list)
-    else:
-        header = _table_header(top)
-    names, start = (header.cells, header.index + 1) if header else ([""] * len(top[0].cells), 0)
-    comment = pl.col("remark") & (pl.col("lone") | (width != len(names)))
+    header = _table_header(top) if any(row.extent > 1 for row in top) else _list_header(top, is_list)
+    names, start = (header.cells, header.index + 1) if header else ([""] * len(top[0].cells), top[0].index)
+    # Among texts, "# days in hospital" is one more, unless it has the wrong number of cells.
+    among_texts = header is None or may_name_texts(names[0], expected)
+    comment = pl.col("remark") & ((width != len(names)) | (pl.col("lone") & (not among_texts)))
     if len(names) > 1:
         comment |= row.str.starts_with("#") & (width == 1)
-    body = lines.filter(pl.col("index") >= start, ~comment)
-    if skipped := len(lines) - len(body) - bool(header):
-        log.info("%s: skipped %d title or comment %s", name, skipped, "row" if skipped == 1 else "rows")
-    frame = _spread(body, names, name)
+    is_data = (pl.col("index") >= start) & ~comment
+    is_heading_block = pl.lit(False)
+    if header:
+        is_heading_block = (pl.col("index") == header.index) | (pl.col("remark") & (pl.col("index") < start))
+    _log_skipped(lines.filter(~is_data, ~is_heading_block)["row"], name)
+    frame = _spread(lines.filter(is_data), names, name)
     if header is None and frame.width == 1:
         if not is_list:
             log.info("%s: the first row is read as a text; if it is a header, name it with --column", name)
@@ -77,11 +84,17 @@ def to_frame(rows: pl.Series, name: str, *, expected: Sequence[str], is_list: bo
     return frame
 
 
+def _log_skipped(rows: pl.Series, name: str) -> None:
+    if len(rows):
+        first = rows[0].replace(GAP, " ").strip()[:50]
+        log.info("%s: skipped %d of the rows as titles or comments, starting with %r", name, len(rows), first)
+
+
 def _top_rows(lines: pl.DataFrame, expected: Sequence[str]) -> list[_Row]:
     rows = lines.select("index", pl.col("row").str.split(GAP)).rows()
     filled = [[place for place, cell in enumerate(cells) if cell.strip()] or [0] for _, cells in rows]
     edge = min((places[0] for places in filled), default=0)
-    top = []
+    top: list[_Row] = []
     for (index, cells), places in zip(rows, filled, strict=True):
         names = [cells[place] for place in places] if len(top) < 3 * TITLE_ROWS else []
         asked = not set(map(column_key, expected)).isdisjoint(map(column_key, names))

@@ -13,7 +13,7 @@ from termkin.formats.files import MAX_TEXT_LENGTH, decode, name_of, read_bytes
 from termkin.formats.tables import formulas
 from termkin.formats.tables.columns import list_columns, obvious_text_column, require_column
 from termkin.formats.tables.delimited import split_lines, split_rows
-from termkin.formats.tables.layout import to_frame
+from termkin.formats.tables.layout import check_size, to_frame
 from termkin.formats.tables.records import json_frame, parquet_frame
 from termkin.formats.tables.workbooks import sheet_rows
 
@@ -92,6 +92,7 @@ def parse_table(
     del data  # Each form of a large file is let go as soon as the next one exists.
     if re.match(r"\s*<(!doctype|html|\?xml)", text, re.IGNORECASE):
         raise InputError(f"{name}: this is a web page or XML, not a table")
+    check_size(text.count("\n"), 1, name)
     suffix = Path(re.sub(r"\.(gz|bz2|xz|zip)$", "", name.lower())).suffix
     if suffix in (".jsonl", ".ndjson", ".json") or re.match(r'\s*(\[\s*)?\{\s*"', text):
         return json_frame(text, name)

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from termkin.errors import InputError
+from termkin.formats.files import MAX_NESTING
 from termkin.formats.tables.columns import distinct_names
 from termkin.formats.tables.layout import LIST_COLUMN, check_size
 
@@ -15,7 +16,7 @@ def parquet_frame(data: bytes, name: str) -> pl.DataFrame:
         scan = pl.scan_parquet(data)
         check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()), name)
         columns = [_as_text(cells) for cells in scan.collect()]
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, RecursionError) as error:
         raise InputError(f"{name}: the Parquet file is cut short or damaged") from error
     return _frame({cells.name: cells for cells in columns}, name)
 
@@ -39,7 +40,9 @@ def json_frame(text: str, name: str) -> pl.DataFrame:
         except json.JSONDecodeError as error:
             raise InputError(f"{name}: line {number + error.lineno} is not JSON: {error.msg}") from error
         except RecursionError as error:
-            raise InputError(f"{name}: line {number + 1} is nested too deeply") from error
+            raise InputError(
+                f"{name}: line {number + 1} is nested past the limit of {MAX_NESTING} levels"
+            ) from error
     try:
         padded = {key: cells + [None] * (height - len(cells)) for key, cells in columns.items()}
         return _frame({key: pl.Series(cells, dtype=pl.String) for key, cells in padded.items()}, name)
@@ -51,11 +54,14 @@ class _Number(str):
     """A JSON number, as it was written."""
 
 
-def _json_text(value: Any) -> str:
+def _json_text(value: Any, depth: int = 1) -> str:
+    if depth > MAX_NESTING:
+        raise RecursionError
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{_json_text(key)}: {_json_text(item)}" for key, item in value.items()) + "}"
+        pairs = (f"{_json_text(key)}: {_json_text(item, depth + 1)}" for key, item in value.items())
+        return "{" + ", ".join(pairs) + "}"
     if isinstance(value, list):
-        return "[" + ", ".join(map(_json_text, value)) + "]"
+        return "[" + ", ".join(_json_text(item, depth + 1) for item in value) + "]"
     return str(value) if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False, default=str)
 
 

@@ -6,16 +6,20 @@ from collections.abc import Sequence
 import polars as pl
 
 from termkin.errors import InputError
-from termkin.formats.files import zip_members
+from termkin.formats.files import MEGABYTE, zip_members
 from termkin.formats.tables.layout import GAP, check_size, has_heading
 
 log = logging.getLogger("termkin")
+
+_FILLED_CELL = r"<(\w+:)?c\s[^<>]*[^/<>]>"
+_REFERENCE = r"\sr=.([A-Za-z]+)0*([0-9]{1,12})"
 
 
 def sheet_rows(data: bytes, name: str, *, sheet: str | None, expected: Sequence[str]) -> pl.Series:
     """The rows of the sheet with that name or number, or else of the one that holds the table."""
     import fastexcel
 
+    logging.getLogger("calamine").setLevel(logging.ERROR)  # It warns of every sheet that holds a chart.
     if data.startswith(b"PK"):
         _check_extent(data, name)
     try:
@@ -56,15 +60,14 @@ def _rows(grid: pl.DataFrame) -> pl.Series:
 def _check_extent(data: bytes, name: str) -> None:
     """The reader fills the rectangle around the cells, which one far cell makes too large for memory."""
     for part in zip_members(data, name).values():
-        if b"sheetData" not in part:
-            continue
-        xml = pl.Series([part.decode(errors="replace")])
-        tags = xml.str.extract_all(
-            r"<(\w+:)?c\s([^<>]*\s)?r=[\"'][A-Za-z]+[0-9]+[\"']([^<>]*[^/<>])?>"
-        ).explode()
-        letters = tags.str.extract(r"\sr=.([A-Za-z]+)").str.to_uppercase().unique()
-        numbers = tags.str.extract(r"\sr=.[A-Za-z]+([0-9]{1,12})").cast(pl.Int64).unique()
-        check_size(max(numbers, default=0), max(map(_column_number, letters), default=0), name)
+        height = width = 0
+        for start in range(0, len(part) if b"sheetData" in part else 0, MEGABYTE):
+            xml = part[start : start + MEGABYTE + 1000].decode(errors="replace")
+            tags = pl.Series([xml]).str.extract_all(_FILLED_CELL).explode()
+            letters, digits = tags.str.extract_groups(_REFERENCE).struct.unnest().drop_nulls().get_columns()
+            height = max([height, *digits.cast(pl.Int64).unique()])
+            width = max([width, *map(_column_number, letters.str.to_uppercase().unique())])
+        check_size(height, width, name)
 
 
 def _column_number(letters: str) -> int:
