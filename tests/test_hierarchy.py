@@ -59,6 +59,12 @@ def test_no_terms():
     assert len(hierarchy_of([], 0).ancestors) == 0
 
 
+def test_a_tangle_is_refused():
+    edges = np.random.default_rng(0).integers(20_000, size=(2, 100_000))
+    with pytest.raises(InputError, match="tangled"):
+        Hierarchy.from_edges(*edges, 20_000)
+
+
 def test_an_endless_chain_is_refused():
     with pytest.raises(InputError, match="levels deep"):
         hierarchy_of([(term + 1, term) for term in range(999)], 1000)

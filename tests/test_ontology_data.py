@@ -1,4 +1,4 @@
-"""Published ontologies, against the counts that their publishers give."""
+"""Published ontologies, against their known counts and terms."""
 
 import numpy as np
 import pytest

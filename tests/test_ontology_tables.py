@@ -3,6 +3,7 @@
 import gzip
 import logging
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
@@ -151,6 +152,15 @@ def test_a_short_rrf_line_costs_itself(tmp_path):
     path = write(tmp_path / "MRCONSO.RRF.gz", "\r\n".join([rows[0], rows[1][:20], *rows[2:]]))
     with pytest.warns(TermkinWarning, match="line 2: "):
         assert load(path)["C9000002"].synonyms == (Synonym("BA", Scope.EXACT, "abbreviation"),)
+
+
+def test_umls_loads_without_a_hierarchy_that_is_past_the_limits(tmp_path):
+    ids = [f"C{number:07}" for number in range(300)]
+    write(tmp_path / "MRCONSO.RRF", "".join(f"{id}|ENG|P||PF||Y|||||A|PT|1|name|0|N||\n" for id in ids))
+    write(tmp_path / "MRREL.RRF", "".join(f"{a}|||CHD|{b}||||||A||||N||\n" for a, b in pairwise(ids)))
+    with pytest.warns(TermkinWarning, match="without is-a links"):
+        umls = load(tmp_path)
+    assert (umls.live.sum(), len(umls.links)) == (300, 0)
 
 
 def test_omop_as_a_database_exports_it(tmp_path):

@@ -10,6 +10,7 @@ from termkin.arrays import Floats, Ints, Ragged
 from termkin.errors import InputError
 
 MAX_DEPTH = 250
+MAX_MEAN_ANCESTORS = 2_500
 MAX_ANCESTOR_PAIRS = 150_000_000
 _BLOCK = 2048  # Terms or pairs handled at once, which bounds the working memory.
 
@@ -71,7 +72,8 @@ def _reach(parents: Ragged, terms: Ints) -> Ints:
     reached = frontier = terms * count + terms
     for _ in range(MAX_DEPTH + 1):
         origins, tips = np.divmod(frontier, count)
-        if parents.offsets[tips + 1].sum() - parents.offsets[tips].sum() > MAX_ANCESTOR_PAIRS // 10:
+        steps = (parents.offsets[tips + 1] - parents.offsets[tips]).sum()
+        if len(reached) + steps > MAX_MEAN_ANCESTORS * _BLOCK:
             raise InputError("the hierarchy is too tangled: its terms have thousands of ancestors each")
         step = parents.take(tips)
         found = _distinct(origins[step.rows] * count + step.values)

@@ -52,6 +52,7 @@ _OBO_IRI = re.compile(
     r"(?:https?://purl\.obolibrary\.org/obo/|obo:)([A-Za-z_]+(?=_\d+$)|[A-Za-z][A-Za-z0-9]*)_([^/#\s]+)"
 )
 _CURIE = re.compile(r"(?:efo:(?=EFO_))?([A-Za-z][\w.-]*?)(:|_(?=[^:]*$))(?!//)(\S+)")
+_LONGEST = 500  # Longer text is no id, and would be slow to match.
 _CANONICAL = rf"^(?:{'|'.join(_PREFIXES.values())}):[A-Za-z0-9.]+$"
 
 
@@ -62,6 +63,8 @@ def curie(identifier: str) -> str:
     ('EFO:0000270', 'Orphanet:558', 'item_7')
     """
     identifier = identifier.strip()
+    if len(identifier) > _LONGEST:
+        return identifier
     if found := _OBO_IRI.fullmatch(identifier):
         return f"{_PREFIXES.get(found[1].lower(), found[1])}:{found[2]}"
     if found := _IRI.fullmatch(identifier):

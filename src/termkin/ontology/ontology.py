@@ -1,6 +1,6 @@
 """The one type that every ontology and vocabulary is read into."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -69,6 +69,9 @@ class Ontology:
     def __repr__(self) -> str:
         releases = ", ".join(f"{source.name} {source.release}" for source in self.sources)
         return f"<Ontology {releases}: {self.live.sum():,} live terms>"
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.terms["id"])
 
     def __contains__(self, id: str) -> bool:
         return bool(self.positions([id])[0] >= 0)

@@ -31,6 +31,7 @@ def assemble(facts: Facts, namespaces: dict[str, str]) -> Tables:
         statements = facts.of(*predicates)
         if resolve and len(texts):
             statements = statements.with_columns(col("value").replace(*texts))
+        statements = statements.filter(~col("value").str.starts_with("_:"))  # A blank node, with no text.
         return statements.with_columns(term=positions.gather(statements["subject"])).drop_nulls("term")
 
     stated, links = about(*NAMES, resolve=True), about("link")

@@ -34,7 +34,7 @@ def load(
     :param language: The language of the names, such as `fr`. English by default.
     :param refresh: Download again, to get the newest release.
     """
-    filters = Filters(_sorted(sources), _sorted(types), language.lower() if language else None)
+    filters = Filters(_sorted(sources), _sorted(types), (language or "en").lower())
 
     def parse(path: Path) -> tuple[Path, Source]:
         return _parsed(path, None if edges is None else _existing(edges), filters)

@@ -58,7 +58,8 @@ def read(path: Path) -> Document:
         made = [
             _statements(tag, rows, problems) for (tag,), rows in lines.group_by(syntax, maintain_order=True)
         ]
-        frames.append(_unescaped(pl.concat([state(stanzas, "id", "kind", col("kind")), *made])))
+        said = pl.concat([state(stanzas, "id", "kind", col("kind")), *made])
+        frames.append(_unescaped(said) if "\\" in piece else said)
         # A relation that goes by a short name has its real id as an xref, which is what OWL calls it.
         shorthands = lines.filter(kind="object_property", tag="xref").filter(~col("id").str.contains(":"))
         real_ids |= dict(shorthands.select("id", _FIRST_WORD).drop_nulls().reverse().rows())

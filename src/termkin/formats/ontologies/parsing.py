@@ -4,14 +4,17 @@ import logging
 import re
 from pathlib import Path
 
+import polars as pl
+
 from termkin.errors import InputError
 from termkin.formats.files import ANY_RATIO_BYTES, MEGABYTE, open_bytes
-from termkin.formats.ontologies import obo, obograph, owl, rdf, safe_xml, term_tables, triples, vocabularies
+from termkin.formats.ontologies import obo, obograph, omop, owl, rdf, safe_xml, term_tables, triples, umls
 from termkin.formats.ontologies.assembly import assemble, stated_source
 from termkin.formats.ontologies.cache import Parsed
 from termkin.formats.ontologies.normalising import normalise
 from termkin.formats.ontologies.statements import Document, Filters, Problems
-from termkin.ontology import Ontology
+from termkin.ontology import Ontology, Source
+from termkin.ontology.schema import Tables
 
 log = logging.getLogger("termkin")
 
@@ -26,56 +29,73 @@ _SIGNS = {  # The first that matches decides.
     "turtle": rf"(?i){_COMMENTS}(@prefix|@base|(prefix\s+\S*:|base)\s*<|(<[^<>\s]*>|_:\S+)\s*(<|a\s))",
     "obo": r"(?mi)[\s\S]*?^[ \t]*+(format-version:|\[(Term|Typedef)\]\s*$)",
     "umls": r"\s*C[A-Z\d]\d+\|[A-Z]{3}\|",
-    "omop": r"(?i)(?=[^\n]*\bconcept_id\b)(?=[^\n]*\bconcept_name\b)(?=[^\n]*\bconcept_class_id\b)",
+    "omop": r"(?i)(?=[^\n]*\bconcept_id\b)(?=[^\n]*\bconcept_name\b)(?=[^\n]*\bstandard_concept\b)",
+}
+_REFUSALS = {
+    "html": "this is a web page, not an ontology; the download may have failed",
+    "manchester": "OWL's Manchester syntax is not read; save the ontology in any other syntax",
 }
 
 
 def parse(path: Path, others: dict[str, Path], filters: Filters) -> Parsed:
     log.info("Reading %s, which is quick from the next time on", path.name)
     try:
-        document = _read(path, others, filters)
-        facts = normalise(document.statements, filters.language or "en")
-        faults, namespaces = document.problems.messages(), document.namespaces
-        del document  # The largest thing in memory, and no longer needed.
-        if imports := len(facts.of("imports")):
-            faults.append(
-                f"its imports ({imports}) are not followed; use a merged release to have their terms"
-            )
-        tables, source = assemble(facts, namespaces), stated_source(facts)
-        if tables.terms.is_empty():
-            raise InputError("no term passes the filters" if filters != Filters() else "holds no terms")
-        return Parsed(tables, Ontology(*tables, (source,), "").hierarchy, source, faults)
+        return _with_hierarchy(*_assembled(path, others, filters))
     except InputError as error:
         if str(error).startswith(tuple(f"{file}:" for file in (path, *others.values()))):
             raise
         raise InputError(f"{path}: {error}") from error
 
 
+def _assembled(path: Path, others: dict[str, Path], filters: Filters) -> tuple[Tables, Source, list[str]]:
+    document = _read(path, others, filters)
+    facts = normalise(document.statements, filters.language)
+    faults, namespaces = document.problems.messages(), document.namespaces
+    del document  # The largest thing in memory, and no longer needed.
+    tables = assemble(facts, namespaces)
+    if tables.terms.is_empty():
+        raise InputError("no term passes the filters" if filters != Filters() else "holds no terms")
+    if not tables.terms["label"].count():
+        faults.append("none of its terms has a name")
+    if not facts.of("imports").is_empty():
+        faults.append("its imports are not followed; to have their terms, use a merged release")
+    return tables, stated_source(facts), faults
+
+
+def _with_hierarchy(tables: Tables, source: Source, faults: list[str]) -> Parsed:
+    try:
+        return Parsed(tables, Ontology(*tables, (source,), "").hierarchy, source, faults)
+    except InputError as error:
+        if source.name != umls.NAME:
+            raise
+        # Pooled, the hierarchies of UMLS's sources form cycles. Its names are of use without them.
+        faults.append(f"left without is-a links, because {error}; choose fewer sources to have them")
+    return _with_hierarchy(
+        tables._replace(links=tables.links.filter(pl.col("relation") != "is_a")), source, faults
+    )
+
+
 def _format(path: Path) -> str:
     with open_bytes(path) as stream:
-        # Without its zero bytes and byte order mark, the ASCII in UTF-16 reads like any other.
-        head = (
-            stream.read(MEGABYTE // 16).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").decode("latin-1")
-        )
-    return next((name for name, sign in _SIGNS.items() if re.match(sign, head.replace("\r", "\n"))), "table")
+        start = stream.read(MEGABYTE // 16)
+    # Without its zero bytes and byte order mark, the ASCII in UTF-16 reads like any other.
+    text = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").replace(b"\r", b"\n").decode("latin-1")
+    return next((name for name, sign in _SIGNS.items() if re.match(sign, text)), "table")
 
 
 def _read(path: Path, others: dict[str, Path], filters: Filters) -> Document:
     format = _format(path)
+    if format in _REFUSALS:
+        raise InputError(_REFUSALS[format])
     if format == "table":
         return term_tables.read(path, others.get("edges"), filters)
-    if format in ("xml", "umls", "omop"):
-        _unpack_start(path)
-    if format == "html":
-        raise InputError("this is a web page, not an ontology; the download may have failed")
     if "edges" in others:
         raise InputError("only a plain table of terms takes a table of edges")
-    if format in ("umls", "omop"):
-        return (vocabularies.read_umls if format == "umls" else vocabularies.read_omop)(path, others, filters)
+    if vocabulary := {"umls": umls.read, "omop": omop.read}.get(format):
+        _unpack_start(path)
+        return vocabulary(path, others, filters)
     if filters.sources or filters.types:
         raise InputError("only UMLS, OMOP and term tables are filtered by source or type")
-    if format == "manchester":
-        raise InputError("OWL's Manchester syntax is not read; save the ontology in any other syntax")
     readers = {"obo": obo.read, "json": obograph.read, "functional": owl.read_functional}
     return (readers | {"turtle": _read_turtle, "xml": _read_xml})[format](path)
 
@@ -93,6 +113,7 @@ def _read_turtle(path: Path) -> Document:
 
 
 def _read_xml(path: Path) -> Document:
+    _unpack_start(path)
     elements = safe_xml.elements(path)
     root = next(elements)
     if root.tag == f"{triples.RDF}RDF":

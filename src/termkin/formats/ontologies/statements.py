@@ -9,7 +9,7 @@ A statement's `predicate` is one of these, or any annotation property (see `prop
 | `link` | another term | the relation |
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -23,11 +23,11 @@ _PROBLEMS_SHOWN = 5
 
 @dataclass(frozen=True)
 class Filters:
-    """Which part of a vocabulary to keep. Empty means all of it, and no language means English."""
+    """Which part of a vocabulary to keep. Empty means all of it."""
 
     sources: tuple[str, ...] = ()
     types: tuple[str, ...] = ()
-    language: str | None = None
+    language: str = "en"
 
 
 @dataclass
@@ -85,6 +85,6 @@ def collect(statements: Iterable[Statement]) -> pl.DataFrame:
     return pl.concat(frames)
 
 
-def only(values: pl.Expr, wanted: Iterable[str]) -> pl.Expr:
-    """Whether each value is one of those that a filter asks for, in any letter case."""
-    return values.str.to_lowercase().is_in([each.lower() for each in wanted])
+def only(values: pl.Expr, wanted: Sequence[str]) -> pl.Expr:
+    """Whether each value is one that a filter asks for, in any letter case. An empty filter asks for all."""
+    return values.str.to_lowercase().is_in([each.lower() for each in wanted]) if wanted else pl.lit(True)
