@@ -26,6 +26,10 @@ EFO = DATA / "ontology" / "efo-3.62.0.obo.gz"
 RUNNERS = Path(__file__).parent / "runners"
 PEER = "text2term==4.6.0"
 METHODS: dict[str, list[str]] = {"termkin": [], "termkin --method fast": ["fast"]}
+SETTINGS = {
+    "PYTHONDONTWRITEBYTECODE": "",  # The warm-up compiles both sides' modules, as an install would.
+    "PYTHONHASHSEED": "0",  # Otherwise text2term's top-1 moves by a point between runs.
+}
 
 Command = list[str | Path]
 
@@ -41,8 +45,7 @@ class Bench:
         """The numbers that the command prints, then its wall time and peak memory."""
         done = subprocess.run(
             [sys.executable, "-S", RUNNERS / "measure.py", *command],
-            # text2term breaks ties in the order of a set, which moves its top-1 by a point between runs.
-            env=os.environ | {"TERMKIN_CACHE": str(cache), "PYTHONHASHSEED": "0"},
+            env=os.environ | SETTINGS | {"TERMKIN_CACHE": str(cache)},
             capture_output=True,
             text=True,
             check=False,
