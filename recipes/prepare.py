@@ -105,6 +105,15 @@ def curated(data: Path, name: str) -> pl.DataFrame:
     return rows
 
 
+def with_relations(rows: pl.DataFrame) -> pl.DataFrame:
+    """The sources state no relation, so a sample of their rows is model-labelled."""
+    labels = read_unquoted(Path(__file__).with_name("model-labelled-relations.tsv"))
+    keys = pl.Series([f"{zlib.crc32(query.encode()):08x}" for query in rows["query"]])
+    return rows.with_columns(query_crc32=keys).join(
+        labels, on=["query_crc32", "ids"], how="left", maintain_order="left"
+    )
+
+
 def write_corpus(corpus: Path, folder: Path) -> None:
     """The corpus as a term table and an edge table, with definitions and cross-references on the labels."""
     xrefs = read_unquoted(corpus / "xrefs.tsv.gz").group_by("id").agg(xrefs=pl.col("xref").str.join("|"))
@@ -141,7 +150,9 @@ def main(data: Path, work: Path) -> None:
         encoder[name] = rows.filter(pl.col("lot") % 100 >= percent)
     for folder, tables in (("encoder", encoder), ("ranker", ranker)):
         for name, rows in tables.items():
-            rows.select("query", gold_ids="ids").write_csv(work / folder / f"{name}.tsv", separator="\t")
+            with_relations(rows).select("query", "relation", gold_ids="ids").write_csv(
+                work / folder / f"{name}.tsv", separator="\t"
+            )
             print(folder, name, len(rows))
 
 

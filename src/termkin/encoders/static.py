@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 from scipy import sparse
 from tokenizers import Tokenizer
 
 from termkin.arrays import Floats, Ragged, quantise
 from termkin.encoders.models import Model
 from termkin.encoders.subwords import subword_weights
+from termkin.parallel import in_parallel
 from termkin.text.normalise import normalise, split_words
 
 _WEIGHTS = "static.safetensors"
@@ -29,7 +30,7 @@ class StaticEncoder:
     @staticmethod
     def save(folder: Path, table: Floats, tokenizer: Tokenizer) -> None:
         quantised, scales = quantise(table)
-        save_file({"table": quantised, "scales": scales}, folder / _WEIGHTS)
+        (folder / _WEIGHTS).write_bytes(save({"table": quantised, "scales": scales}))
         tokenizer.save(str(folder / _TOKENIZER), pretty=False)
 
     def encode(self, texts: Iterable[str]) -> Floats:
@@ -38,12 +39,15 @@ class StaticEncoder:
 
     def encode_words(self, words: pl.Series) -> Floats:
         """Vectors of normalised words. A vector's length is how much the word matters."""
-        vectors = np.empty((len(words), self._table.shape[1]), np.float32)
-        for start in range(0, len(words), _WORDS_AT_ONCE):
-            weights = subword_weights(words[start : start + _WORDS_AT_ONCE], self._tokenizer)
-            used = np.flatnonzero(np.bincount(weights.indices))
-            weights.data *= self._scales[weights.indices]
-            vectors[start : start + _WORDS_AT_ONCE] = weights[:, used] @ self._table[used].astype(np.float32)
+        batches = [words[start : start + _WORDS_AT_ONCE] for start in range(0, len(words), _WORDS_AT_ONCE)]
+        none = np.empty((0, self._table.shape[1]), np.float32)
+        return np.concatenate([none, *in_parallel(self._encode_batch, batches)])
+
+    def _encode_batch(self, words: pl.Series) -> Floats:
+        weights = subword_weights(words, self._tokenizer)
+        used = np.flatnonzero(np.bincount(weights.indices))
+        weights.data *= self._scales[weights.indices]
+        vectors: Floats = weights[:, used] @ self._table[used].astype(np.float32)
         return vectors
 
 

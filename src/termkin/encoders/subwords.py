@@ -16,8 +16,10 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 def subword_weights(words: pl.Series, tokenizer: Tokenizer) -> sparse.csr_array:
     """Words by table rows: word pieces first, then hashes of the word and of its character n-grams."""
     pieces = tokenizer.get_vocab_size()
-    encoded = tokenizer.encode(words.to_list(), is_pretokenized=True, add_special_tokens=False)
-    groups = [(np.array(encoded.word_ids, np.int64), np.array(encoded.ids, np.int64))]
+    (encoded,) = tokenizer.encode_batch([words.to_list()], is_pretokenized=True, add_special_tokens=False)
+    groups: list[tuple[Ints, Ints]] = [
+        (np.array(encoded.word_ids, np.int64), np.array(encoded.ids, np.int64))
+    ]
     groups += [(word, pieces + row) for word, row in _hashes(words)]
     # Each group has the same total energy, so that long words do not drown short ones.
     weights = [np.bincount(word)[word].astype(np.float32) ** -0.5 for word, _ in groups]
@@ -33,7 +35,7 @@ def _hashes(words: pl.Series) -> list[tuple[Ints, Ints]]:
     starts = np.cumsum(lengths) - lengths
     place = np.arange(len(letters)) - starts[owner]
     whole = np.add.reduceat(letters * _BASE ** place.astype(np.uint64), starts)
-    found = [(np.arange(len(words)), _row(whole))]
+    found: list[tuple[Ints, Ints]] = [(np.arange(len(words)), _row(whole))]
     for size in _GRAM_SIZES:
         first = np.flatnonzero(place + size <= lengths[owner])
         gram = np.zeros(len(first), np.uint64)
@@ -45,4 +47,5 @@ def _hashes(words: pl.Series) -> list[tuple[Ints, Ints]]:
 
 def _row(hashes: Ints) -> Ints:
     mixed = hashes.astype(np.uint64) * _MIXER
-    return (((mixed ^ (mixed >> np.uint64(29))) * _MIXER) >> np.uint64(48)).astype(np.int64)
+    rows: Ints = (((mixed ^ (mixed >> np.uint64(29))) * _MIXER) >> np.uint64(48)).astype(np.int64)
+    return rows

@@ -19,12 +19,16 @@ _BATCH_TOKENS = 512
 
 class TransformerEncoder:
     def __init__(self, model: Model) -> None:
-        from onnxruntime import InferenceSession
+        from onnxruntime import InferenceSession, SessionOptions
 
+        options = SessionOptions()
+        options.add_session_config_entry(
+            "session.intra_op.allow_spinning", "0"
+        )  # Other batches need the cores.
         self.fingerprint = model.fingerprint
         self._tokenizer = model.read(TOKENIZER, Tokenizer.from_file)
         self._session = model.read(
-            GRAPH, lambda path: InferenceSession(path, providers=["CPUExecutionProvider"])
+            GRAPH, lambda path: InferenceSession(path, options, ["CPUExecutionProvider"])
         )
         self._width = self._session.get_outputs()[0].shape[-1]
 

@@ -9,18 +9,24 @@ import polars as pl
 
 from termkin.arrays import Bools, Floats, Ints
 from termkin.ontology import Scope
+from termkin.ranking.calibration import Calibration
 from termkin.ranking.features import SCOPES
-from termkin.ranking.network import RELATIONS
-from termkin.ranking.ranker import Calibration, Ranking
+from termkin.ranking.ranker import Ranking
+from termkin.ranking.relations import RELATIONS, implied_relations
 from termkin.results import Relation
 from termkin.retrieval.index import StaticIndex
 from termkin.text.cues import about_relatives, about_treatment, is_acronym
 
 ACCEPT_FROM = 0.8
 _CONTRADICTED = 0.02
-_OWN_LABEL = 0.97
+OWN_LABEL = 0.99
+IS_LABEL = "the text is the term's label"
 _LESS_PREFERRED = 0.5
 _DOUBTED_AT_MOST = 0.5
+_AFFIRMED = 0.6
+_CONTENDER = 0.1
+_SAME = 0.93
+_LEVELLING = 0.15
 
 _REASONS = {
     Relation.EXACT: "means the same as the matched name",
@@ -37,7 +43,7 @@ class Decision:
     order: Ints
     confidence: Floats
     relation: Ints
-    reasons: pl.Series
+    reasons: np.typing.NDArray[np.str_]
     acceptable: Bools
 
     @classmethod
@@ -48,19 +54,17 @@ class Decision:
         candidates = ranking.candidates
         cues = _Cues.of(ranking, index)
         shares = _shares(ranking, cues, factors, preference[candidates.terms], index)
-        order = np.argsort(-shares, axis=1, kind="stable")
-        relation = _relations(ranking, cues)
-        confidence = calibration(shares)
-        mistaken = cues.contradicted | cues.denied | cues.about_relatives | cues.about_treatment
-        confidence = np.where(mistaken, confidence * _DOUBTED_AT_MOST, confidence) * (shares > 0)
-        order = np.take_along_axis(
-            order, np.argsort(-np.take_along_axis(confidence, order, axis=1), axis=1, kind="stable"), axis=1
-        )
+        confidence = calibration(shares) * np.where(cues.mistaken, _DOUBTED_AT_MOST, 1) * (shares > 0)
+        order = np.argsort(-confidence, axis=1, kind="stable")
+        relation = _relations(ranking, cues, shares, order[:, 0])
         best = np.arange(len(order)), order[:, 0]
         is_tied = cues.identical[best] & ((cues.identical & (shares > 0.15)).sum(axis=1) > 1)
         doubts = {
             "the text negates this term": cues.denied[best],
             "the text and the term differ in a number, side or direction": cues.contradicted[best],
+            "the matched name and the term's label contradict each other": ranking.features.columns[
+                "label_contradicts"
+            ][best],
             "the text is about relatives, and the term is not": cues.about_relatives[best],
             "the text is about treatment, and the term is not": cues.about_treatment[best],
             "a bare acronym can stand for other things": cues.acronym,
@@ -69,12 +73,12 @@ class Decision:
         }
         plain = np.array([_REASONS[one] for one in RELATIONS])[relation[best]]
         sure = {
-            "the text is the term's label": cues.is_label[best],
+            IS_LABEL: cues.is_label[best],
             "the text is a synonym of the term": cues.identical[best],
         }
         reasons = np.select([*doubts.values(), *sure.values()], [*doubts, *sure], plain)
         acceptable = ~np.any(list(doubts.values()), axis=0) & (confidence[best] >= ACCEPT_FROM)
-        return cls(order, confidence, relation, pl.Series(reasons), acceptable)
+        return cls(order, confidence, relation, reasons, acceptable)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,9 +92,13 @@ class _Cues:
     about_treatment: Bools
     acronym: Bools
 
+    @property
+    def mistaken(self) -> Bools:
+        return self.contradicted | self.denied | self.about_relatives | self.about_treatment
+
     @classmethod
     def of(cls, ranking: Ranking, index: StaticIndex) -> Self:
-        queries, candidates, columns = ranking.queries, ranking.candidates, ranking.columns
+        queries, candidates, columns = ranking.queries, ranking.candidates, ranking.features.columns
         scope = np.where(candidates.valid, candidates.identical[..., 0], candidates.NO_SCOPE)
         differs = scope == candidates.NO_SCOPE
         names = index.names
@@ -110,12 +118,15 @@ class _Cues:
         )
         is_word, is_initials = (~differs & ~written).any(axis=1), (~differs & written).any(axis=1)
         is_plain_label = ((scope == SCOPES[Scope.LABEL]) & ~written).any(axis=1)
+        mostly_denied = columns["name_denied"] > np.maximum(
+            0.1, 0.4 * (1 - columns["name_weight_missed_share"])
+        )
         return cls(
             is_label=scope == SCOPES[Scope.LABEL],
             identical=~differs,
             scope=scope,
             contradicted=columns["name_contradicts"] & differs,
-            denied=((columns["name_denied"] > 0.3) | columns["name_negates"]) & differs,
+            denied=(mostly_denied | columns["name_negates"]) & differs,
             about_relatives=only_in_text(about_relatives),
             about_treatment=only_in_text(about_treatment),
             acronym=(is_initials & ~is_plain_label) | (is_acronym(queries.texts).to_numpy() & ~is_word),
@@ -125,40 +136,60 @@ class _Cues:
 def _shares(ranking: Ranking, cues: _Cues, factors: Floats, preference: Ints, index: StaticIndex) -> Floats:
     candidates = ranking.candidates
     # Where all of a text is negated, its term is still the most useful thing to show.
-    affirms = (~ranking.queries.negated & (ranking.queries.text_words >= 0)).sum(axis=1, keepdims=True) > 1
+    affirms = ((ranking.features.columns["score_affirmed"] > _AFFIRMED) & ~cues.denied).any(
+        axis=1, keepdims=True
+    )
     odds = ranking.shares[:, :-1].clip(1e-12) * candidates.valid * factors
     odds *= np.where(cues.contradicted | (cues.denied & affirms), _CONTRADICTED, 1)
     odds *= _LESS_PREFERRED ** (preference - preference.min(axis=1, keepdims=True))
     shares: Floats = odds / (odds.sum(axis=1) + ranking.shares[:, -1])[:, None].clip(1e-30)
 
-    own = cues.is_label & ~cues.acronym[:, None] & (factors > 0)
-    held = (shares * own).sum(axis=1, keepdims=True)
-    raised = np.where(
-        own, _OWN_LABEL * shares / held.clip(1e-30), shares * (1 - _OWN_LABEL) / (1 - held).clip(1e-6)
+    shares = _raised(shares, cues.is_label & ~cues.acronym[:, None] & (factors > 0))
+    shares = _levelled(
+        shares, cues.scope, (factors > 0) & (preference == preference.min(axis=1, keepdims=True))
     )
-    shares = np.where(own.any(axis=1, keepdims=True) & (held < _OWN_LABEL), raised, shares)
 
-    # Two ontologies' terms for one thing should not split the vote: the preferred one gets it all.
-    rows, best = np.arange(len(shares)), shares.argmax(axis=1)
+    # Two ontologies' terms for one thing should not split the vote: the preferred one takes it.
+    best = np.arange(len(shares)), shares.argmax(axis=1)
     spellings = np.stack([index.labels[candidates.terms], index.names.string_of[candidates.name]], axis=2)
-    twins = (spellings[..., None] == spellings[rows, best][:, None, None]).any(axis=(2, 3)) & (shares > 0)
+    twins = (spellings[..., None] == spellings[best][:, None, None]).any(axis=(2, 3)) & (shares > 0)
     twins &= (index.names.scope_of[candidates.name] <= SCOPES[Scope.SYNONYM]) & ~cues.acronym[:, None]
-    first = np.where(twins, preference, preference[rows, best, None]).min(axis=1, keepdims=True)
-    heirs, givers = twins & (preference == first), twins & (preference > first)
-    moved = (shares * givers).sum(axis=1, keepdims=True) * 0.99
-    pooled: Floats = np.where(givers, shares * 0.01, shares) + heirs * moved * shares / (shares * heirs).sum(
-        axis=1, keepdims=True
-    ).clip(1e-30)
-    return pooled
+    first = np.where(twins, preference, preference[best][:, None]).min(axis=1, keepdims=True)
+    given, heirs = 0.99 * shares * (twins & (preference > first)), shares * (twins & (preference == first))
+    inherited = given.sum(axis=1, keepdims=True) * heirs / heirs.sum(axis=1, keepdims=True).clip(1e-30)
+    return np.asarray(shares - given + inherited)
 
 
-def _relations(ranking: Ranking, cues: _Cues) -> Ints:
+def _raised(shares: Floats, own: Bools) -> Floats:
+    """Terms whose label is the text get nearly all the probability, whatever old mappings would teach."""
+    held = (shares * own).sum(axis=1, keepdims=True)
+    scale = np.where(own, OWN_LABEL / held.clip(1e-30), (1 - OWN_LABEL) / (1 - held).clip(1e-6))
+    return np.where(own.any(axis=1, keepdims=True) & (held < OWN_LABEL), shares * scale, shares)
+
+
+def _levelled(shares: Floats, scope: Ints, eligible: Bools) -> Floats:
+    """Terms that have the text as a name in the same way keep the ranker's order, but lose its certainty."""
+    tied = eligible & (scope == scope.min(axis=1, keepdims=True)) & (scope <= SCOPES[Scope.SYNONYM])
+    even = (shares * tied).sum(axis=1, keepdims=True) / tied.sum(axis=1, keepdims=True).clip(1)
+    return np.where(tied, (1 - _LEVELLING) * shares + _LEVELLING * even, shares)
+
+
+def _relations(ranking: Ranking, cues: _Cues, shares: Floats, best: Ints) -> Ints:
+    """The ranker says how a term relates if it is the right one. For long shots, the hierarchy says."""
+    columns = ranking.features.columns
+    names_one_clause = (columns["clause_is_exact"] > columns["segment_is_exact"]) & (
+        columns["score_segment"] < _SAME
+    )
     cases = {
         Relation.EXACT: cues.scope <= SCOPES[Scope.SYNONYM],
-        Relation.RELATED: cues.contradicted | cues.denied | cues.about_relatives | cues.about_treatment,
-        Relation.BROADER: cues.scope == SCOPES[Scope.NARROW],
+        Relation.RELATED: cues.mistaken,
+        Relation.BROADER: (cues.scope == SCOPES[Scope.NARROW]) | names_one_clause,
         Relation.NARROWER: cues.scope == SCOPES[Scope.BROAD],
     }
-    return np.select(
-        list(cases.values()), list(map(RELATIONS.index, cases)), ranking.relations.argmax(axis=2)
-    )
+    stated = np.select(list(cases.values()), list(map(RELATIONS.index, cases)), -1)
+    own = np.where(stated >= 0, stated, ranking.relations)
+    rows, below = np.arange(len(best)), ranking.features.below
+    implied = implied_relations(own[rows, best, None], below[rows, :, best], below[rows, best])
+    is_own = (stated >= 0) | ((shares >= _CONTENDER) & (implied == RELATIONS.index(Relation.RELATED)))
+    is_own[rows, best] = True
+    return np.where(is_own, own, implied)

@@ -22,7 +22,7 @@ FOUND_SCHEMA = pl.Schema(
 
 @dataclass(frozen=True)
 class Found:
-    """`answers` has a `status` and `reason` for each text. In `matches`, `name` is a row of `ontology.names`."""
+    """`answers` has each text's `status` and `reason`. In `matches`, `name` is a row of `ontology.names`."""
 
     answers: pl.DataFrame
     matches: pl.DataFrame

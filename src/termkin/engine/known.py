@@ -1,6 +1,7 @@
 """Earlier curated mappings and rejections."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -22,7 +23,7 @@ _SCOPES = {
     Relation.RELATED: Scope.RELATED,
 }
 _ALIKE = 0.9
-_REJECTED_FOR_ALIKE = 0.1
+_REJECTED_FOR_ALIKE = 0.01
 
 
 class Known:
@@ -48,7 +49,7 @@ class Known:
         rows = rows.filter(~lost, pl.col("key") != "").unique(
             ["key", "term"], keep="last", maintain_order=True
         )
-        self._rejected = rows.filter("rejected")
+        self.rejected = rows.filter("rejected")
         self._rejected_vectors: Vectors | None = None
         accepted = rows.filter(~pl.col("rejected"), pl.col("term") >= 0)
         names = accepted.select(
@@ -64,30 +65,25 @@ class Known:
             .with_row_index("was")
             .sort("term", "scope", maintain_order=True)
         )
-        fingerprint = digest(ontology.fingerprint, names.rows()) if len(names) else ontology.fingerprint
-        self.ontology = Ontology(
-            ontology.terms,
-            table.drop("was"),
-            ontology.links,
-            ontology.annotations,
-            ontology.sources,
-            fingerprint,
-        )
+        self.ontology = ontology
+        if len(names):
+            fingerprint = digest(ontology.fingerprint, names.rows())
+            self.ontology = replace(ontology, names=table.drop("was"), fingerprint=fingerprint)
         self.accepted = accepted.select(
             "key", "term", "relation", name=table["was"].arg_sort()[len(ontology.names) :]
         )
         self.unmatched = rows.filter(~pl.col("rejected"), pl.col("term") < 0)["key"]
 
     def rejections(self, normalised: pl.Series, terms: Ints, encoder: StaticEncoder) -> Floats:
-        """A factor for each candidate: 0 if it was rejected for this text, and small if for one much like it."""
+        """Each candidate's factor: 0 if it was rejected for this text, and small if for one much like it."""
         factors = np.ones(terms.shape)
-        if self._rejected.is_empty():
+        if self.rejected.is_empty():
             return factors
-        self._rejected_vectors = self._rejected_vectors or Vectors.of(encoder.encode(self._rejected["key"]))
+        self._rejected_vectors = self._rejected_vectors or Vectors.of(encoder.encode(self.rejected["key"]))
         texts, rows = np.nonzero(
             Vectors.of(encoder.encode(normalised)).cosines(self._rejected_vectors) > _ALIKE
         )
-        is_same = (normalised.gather(texts) == self._rejected["key"].gather(rows)).to_numpy()
-        pairs, places = np.nonzero(terms[texts] == self._rejected["term"].to_numpy()[rows, None])
+        is_same = (normalised.gather(texts) == self.rejected["key"].gather(rows)).to_numpy()
+        pairs, places = np.nonzero(terms[texts] == self.rejected["term"].to_numpy()[rows, None])
         np.minimum.at(factors, (texts[pairs], places), np.where(is_same[pairs], 0, _REJECTED_FOR_ALIKE))
         return factors

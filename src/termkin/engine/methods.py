@@ -12,8 +12,7 @@ from termkin.errors import InputError
 from termkin.ontology import Ontology
 from termkin.ranking.ranker import Ranker
 from termkin.retrieval.index import StaticIndex
-from termkin.retrieval.names import Names
-from termkin.retrieval.similarity import Cosine, Levenshtein, Similarity, as_written
+from termkin.retrieval.similarity import Cosine, Levenshtein, Similarity
 from termkin.retrieval.tfidf import TfIdf
 
 METHODS = ("default", "fast", "static", "tfidf", "levenshtein")
@@ -70,8 +69,8 @@ class Method:
             from termkin.encoders.outside import load_outside_encoder
 
             encoder = load_outside_encoder(str(self.outside), pooling=self.pooling, device=self.device)
-            return Cosine(Names.open(ontology, as_written), encoder)
+            return Cosine(ontology, encoder)
         if self.model.kind == "transformer":
-            return Cosine(Names.open(ontology, as_written), TransformerEncoder(self.model))
+            return Cosine(ontology, TransformerEncoder(self.model))
         static = Model.open(self.model.folder / "static") if self.model.kind == "ranker" else self.model
         return StaticIndex(ontology, StaticEncoder(static))

@@ -3,13 +3,12 @@
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Ints
-from termkin.engine.decide import Decision
 from termkin.ranking.queries import HEAD
 from termkin.ranking.ranker import Ranking
 from termkin.results import Relation
 from termkin.retrieval.index import StaticIndex
 
+_WHOLLY_NAMED = 0.93
 _NAMED = 0.8
 _COVERED = 0.6
 _LEAST_CONFIDENCE = 0.4
@@ -17,30 +16,35 @@ _LEAST_CONFIDENCE = 0.4
 _ROOT_SHARE, _SMALL = 0.95, 1000
 
 
-def unanswered_parts(ranking: Ranking, decision: Decision, answered: Ints) -> pl.DataFrame:
-    """The clauses that some term names well and the text's best term does not, with the clause it does name."""
+def unanswered_parts(ranking: Ranking, firsts: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The clauses that some term names well and a text's first term does not, and the terms to try for each.
+
+    Each comes with the span of the clause that the first term does name.
+    """
     queries, candidates = ranking.queries, ranking.candidates
-    best = np.arange(len(queries)), decision.order[:, 0]
-    is_clause, own = queries.by_view("kind", -1) >= HEAD, candidates.cosines[best]
-    is_open = np.isin(best[0], answered) & (candidates.cosines[best][:, 0] < 0.93)
-    rows, views = np.nonzero(
-        is_open[:, None] & is_clause & (own < _COVERED) & (candidates.cosines.max(axis=1) >= _NAMED)
-    )
+    texts = firsts["answer"].to_numpy()
+    own = candidates.cosines[texts, firsts["candidate"].to_numpy()]
+    is_clause = queries.by_view("kind", -1)[texts] >= HEAD
+    is_open = (own[:, 0] < _WHOLLY_NAMED) & (is_clause & (own >= _COVERED)).any(axis=1)
+    is_named = candidates.cosines[texts].max(axis=1) >= _NAMED
+    rows, views = np.nonzero(is_open[:, None] & is_clause & (own < _COVERED) & is_named)
+    owners, own_views = texts[rows], np.where(is_clause, own, -1).argmax(axis=1)[rows]
     starts, ends = queries.by_view("start", 0), queries.by_view("end", 0)
-    named = np.where(is_clause, own, -1).argmax(axis=1)[rows]
     parts = pl.DataFrame(
         {
-            "owner": rows,
-            "text": queries.texts.gather(rows),
-            "span_start": starts[rows, views],
-            "span_end": ends[rows, views],
-            "own_start": starts[rows, named],
-            "own_end": ends[rows, named],
+            "owner": owners,
+            "span_start": starts[owners, views],
+            "span_end": ends[owners, views],
+            "own_start": starts[owners, own_views],
+            "own_end": ends[owners, own_views],
         }
-    ).filter(own[rows, named] >= _COVERED)
-    return parts.with_columns(
-        part=pl.col("text").str.slice("span_start", pl.col("span_end") - pl.col("span_start"))
     )
+    clauses = queries.texts.gather(owners).str.slice(
+        parts["span_start"], parts["span_end"] - parts["span_start"]
+    )
+    of_parts, places = np.nonzero(candidates.valid[owners])
+    hints = pl.DataFrame({"text": of_parts, "term": candidates.terms[owners[of_parts], places]})
+    return parts.with_columns(part=clauses), hints
 
 
 def further_terms(

@@ -12,6 +12,7 @@ from termkin.arrays import Bools, Ints, Ragged
 from termkin.learning.held_out import reserved
 from termkin.learning.rewrites import headings, narrows, rewrite
 from termkin.ontology import Ontology, Scope
+from termkin.results import Relation
 from termkin.storage import digest
 
 _IS_SAME = pl.col("scope").is_in([Scope.LABEL, Scope.EXACT, Scope.SYNONYM])
@@ -22,8 +23,8 @@ _EXCLUDING = ("{} without {}", "{}, excluding {}", "{} not due to {}", "{} (no {
 class Questions:
     """Texts to ask of `ontology`. An empty list in `gold` means that none fits.
 
-    `meanings` is the term of `whole` that each text stands for, or -1 if unknown. `is_narrower` marks
-    texts that say more than that term.
+    `anchors` gives each text a term of `whole`, and `relations` says what that term is to the text.
+    Where the relation is null, nothing is known of any term's relation.
     """
 
     kind: str
@@ -31,8 +32,8 @@ class Questions:
     whole: Ontology
     texts: pl.Series
     gold: Ragged
-    meanings: Ints
-    is_narrower: Bools
+    anchors: Ints
+    relations: pl.Series
     is_curated: bool = False
 
 
@@ -46,7 +47,7 @@ def reduced(ontology: Ontology, names: pl.Series | pl.Expr, hidden: Bools | None
         links = links.filter(~hidden[links["subject"].to_numpy()])
     return replace(
         ontology,
-        terms=ontology.terms.with_columns(obsolete=pl.col("obsolete") | ~alive),
+        terms=ontology.terms.with_columns(obsolete=pl.col("obsolete") | pl.Series(~alive)),
         names=kept.drop("index"),
         links=links,
         fingerprint=digest(ontology.fingerprint, kept["index"].to_numpy().tobytes(), alive.tobytes()),
@@ -54,7 +55,8 @@ def reduced(ontology: Ontology, names: pl.Series | pl.Expr, hidden: Bools | None
 
 
 def labels_only(ontology: Ontology) -> Ontology:
-    return reduced(ontology, pl.col("scope") == Scope.LABEL)
+    bare = replace(ontology, terms=ontology.terms.with_columns(definition=pl.lit(None, pl.String)))
+    return reduced(replace(bare, annotations=ontology.annotations.clear()), pl.col("scope") == Scope.LABEL)
 
 
 def flattened(ontology: Ontology) -> Ontology:
@@ -62,26 +64,15 @@ def flattened(ontology: Ontology) -> Ontology:
 
 
 def curated_questions(kind: str, ontology: Ontology, pairs: pl.DataFrame) -> Questions:
-    rows = (
-        pairs.filter(ontology.live[pairs["term"].to_numpy()])
-        .group_by("text", maintain_order=True)
-        .agg("term")
-    )
+    live = pairs.filter(ontology.live[pairs["term"].to_numpy()])
+    rows = live.group_by("text", maintain_order=True).agg("term", pl.col("relation").first())
     gold = Ragged.from_lengths(rows["term"].list.len().to_numpy(), rows["term"].explode().to_numpy())
-    return Questions(
-        kind,
-        ontology,
-        ontology,
-        rows["text"],
-        gold,
-        np.full(len(rows), -1),
-        np.zeros(len(rows), bool),
-        is_curated=True,
-    )
+    anchors = gold.padded(1)[:, 0]
+    return Questions(kind, ontology, ontology, rows["text"], gold, anchors, rows["relation"], is_curated=True)
 
 
 def made_questions(ontology: Ontology, count: int, seed: int) -> Iterator[Questions]:
-    """Up to `count` questions of the largest kind: unseen synonyms, noisy names, missing terms and branches."""
+    """About `3 * count` questions: unseen synonyms, noisy names, missing terms and branches, nonsense."""
     rng = random.Random(seed)
     is_reserved = reserved(ontology)
     seen = reduced(ontology, ~is_reserved)
@@ -97,15 +88,17 @@ def made_questions(ontology: Ontology, count: int, seed: int) -> Iterator[Questi
     ) -> Questions:
         texts = [rewrite(text, rng) if rng.random() < noise else text for text in names["text"]]
         terms = names["term"].to_numpy().astype(np.int64)
-        narrower = (
-            np.array(list(map(narrows, texts, names["text"])), bool)
-            | (names["scope"] == Scope.NARROW).to_numpy()
+        is_narrow = (names["scope"] == Scope.NARROW).to_numpy()
+        is_remainder = np.array(list(map(narrows, texts, names["text"])), bool)
+        relations = pl.Series(
+            np.where(is_narrow | is_remainder, Relation.BROADER.value, Relation.EXACT.value)
         )
         gold = Ragged(np.arange(len(terms) + 1), terms) if gold is None else gold
-        return Questions(kind, target, ontology, pl.Series(texts, dtype=pl.String), gold, terms, narrower)
+        return Questions(kind, target, ontology, pl.Series(texts, dtype=pl.String), gold, terms, relations)
 
     yield ask("unseen synonym", seen, some(unseen, 0.7), 0.15)
     yield ask("unseen synonym", labels_only(seen), some(unseen, 0.5), 0.15)
+    yield ask("unseen synonym", flattened(seen), some(unseen, 0.4), 0.15)
     yield ask("noisy name", seen, some(known, 0.3), 0.7)
 
     firsts, seconds = some(known, 0.1), some(known, 0.1)
@@ -137,15 +130,8 @@ def made_questions(ontology: Ontology, count: int, seed: int) -> Iterator[Questi
         )
 
     noise = pl.Series([_nonsense(rng) for _ in range(count // 12)], dtype=pl.String)
-    yield Questions(
-        "nonsense",
-        seen,
-        ontology,
-        noise,
-        _nothing(len(noise)),
-        np.full(len(noise), -1),
-        np.zeros(len(noise), bool),
-    )
+    unknown = np.zeros(len(noise), np.int64), noise.clear(len(noise))
+    yield Questions("nonsense", seen, ontology, noise, _nothing(len(noise)), *unknown)
 
 
 def _nothing(count: int) -> Ragged:

@@ -34,11 +34,13 @@ _FRAMES = (
     "hospital admission for {}",
 )
 _REMAINDER = re.compile(r"\b(other|elsewhere|nec)\b", re.IGNORECASE)
-_HEADINGS = """diagnosis diagnoses main secondary primary condition conditions illness code codes coded self reported
-    report source date first record medical history icd icd10 icd9 phecode endpoint outcome phenotype trait
-    variable item question section baseline visit follow up wave questionnaire survey interview hospital
-    inpatient register participant patient cases controls cohort study data field derived summary yes no
-    ever current problems comorbidity definition""".split()  # noqa: SIM905
+_HEADINGS = """
+    diagnosis diagnoses main secondary primary condition conditions illness code codes coded self
+    reported report source date first record medical history icd icd10 icd9 phecode endpoint outcome
+    phenotype trait variable item question section baseline visit follow up wave questionnaire survey
+    interview hospital inpatient register participant patient cases controls cohort study data field
+    derived summary yes no ever current problems comorbidity definition
+""".split()  # noqa: SIM905
 
 
 def headings(rng: random.Random, fewest: int = 1) -> str:

@@ -1,11 +1,12 @@
 """Texts to ontology terms."""
 
 import logging
+import math
 import time
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -21,14 +22,15 @@ from termkin.formats.files import MAX_TEXT_LENGTH
 from termkin.formats.mappings import MAPPING_SCHEMA, read_mappings
 from termkin.formats.ontologies import load
 from termkin.ontology import Ontology
+from termkin.parallel import WORKERS, in_parallel
 from termkin.ranking.candidates import CANDIDATES
 from termkin.results import ANSWER_SCHEMA, MATCH_SCHEMA, Mappings
 
 LEAST_CONFIDENCE = 0.05
 _SECONDS_BETWEEN_REPORTS = 10
+_SMALLEST_BATCH = 32
 
 File = str | PathLike[str]
-_One = TypeVar("_One")
 
 
 class Mapper:
@@ -102,12 +104,15 @@ class Mapper:
         unique = asked.unique(maintain_order=True).with_row_index("answer")
         answers, matches = [pl.DataFrame(schema=ANSWER_SCHEMA)], [pl.DataFrame(schema=MATCH_SCHEMA)]
         reported = time.monotonic()
-        for batch in unique.iter_slices(self._engine.texts_at_once):
-            found = self._engine.answer(batch["text"], batch["context"], top, least)
+        count = WORKERS * math.ceil(len(unique) / (WORKERS * self._engine.texts_at_once))
+        batches = list(unique.iter_slices(max(_SMALLEST_BATCH, math.ceil(len(unique) / max(count, 1)))))
+        results = in_parallel(
+            lambda batch: self._engine.answer(batch["text"], batch["context"], top, least), batches
+        )
+        for found, batch in zip(results, batches, strict=True):
             answers.append(batch.select("text").hstack(found.answers))
-            matches.append(
-                spelled_out(found.matches, self.ontology).with_columns(pl.col("answer") + batch["answer"][0])
-            )
+            spelled = spelled_out(found.matches, self.ontology)
+            matches.append(spelled.with_columns(pl.col("answer") + batch["answer"][0]))
             if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
                 logging.getLogger("termkin").info(
                     "Mapped %d of %d different texts", batch["answer"][-1] + 1, len(unique)
@@ -143,9 +148,9 @@ class Mapper:
             raise InputError(f"{self._method} only measures similarity, and cannot use {feature}")
 
 
-def _listed(given: _One | Iterable[_One]) -> list[_One]:
-    is_many = isinstance(given, Iterable) and not isinstance(given, str)
-    return list(given) if is_many else [given]  # type: ignore[arg-type, list-item]
+def _listed(given: object) -> list[Any]:
+    """One thing or several, as a list."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str | Ontology) else [given]
 
 
 def _as_texts(given: str | Iterable[str | None]) -> pl.Series:

@@ -1,10 +1,11 @@
 """The terms that compete for each text."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from termkin.arrays import Bools, Floats, Ints, Ragged
 from termkin.ranking.queries import VIEWS, WHOLE, Queries
@@ -15,6 +16,7 @@ CANDIDATES = 40
 _RETRIEVED = 32
 _STRINGS_A_VIEW = 100
 _PLACES_A_PARTIAL_HIT = 3
+_NEARLY_WHOLE = 0.88
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +25,7 @@ class Candidates:
 
     `name` is the row in `ontology.names` that fits the text best. `cosines` and `label_cosines` compare
     the term's closest name, and its label, with each view. `identical` is the strongest scope among the
-    names that equal each view, or `NO_SCOPE`. `hinted` marks terms that a code or description pointed to.
+    names that equal each view, or `NO_SCOPE`. `hinted` marks terms that a code in the text pointed to.
     """
 
     terms: Ints
@@ -39,13 +41,14 @@ class Candidates:
     NO_SCOPE = 9
 
     @classmethod
-    def gather(cls, queries: Queries, index: StaticIndex, allowed: Bools, hints: pl.DataFrame) -> Self:
-        """`hints` pairs a `text` with a `term` that must compete, however little its names fit."""
+    def gather(cls, queries: Queries, index: StaticIndex, allowed: Bools | None, hints: pl.DataFrame) -> Self:
+        """`hints` pairs a `text` with a `term` that must compete. Without `allowed`, only those do."""
         names = index.names
-        retrieved = _retrieve(queries, index, allowed, hints)
-        chosen = pl.concat([retrieved, _ancestors(retrieved, index, allowed)]).sort(
-            "text", maintain_order=True
-        )
+        if allowed is None:
+            chosen, hints = hints, hints.clear()
+        else:
+            retrieved = _retrieve(queries, index, allowed, hints)
+            chosen = pl.concat([retrieved, _ancestors(retrieved, index, allowed)])
         owners = chosen["text"].to_numpy()
         terms = Ragged.from_pairs(owners, chosen["term"].to_numpy(), len(queries)).padded(CANDIDATES)
         valid = terms >= 0
@@ -66,7 +69,7 @@ class Candidates:
         is_best = fit == np.maximum.reduceat(fit, starts)[rows.rows]
         best = np.minimum.reduceat(np.where(is_best, np.arange(len(fit)), len(fit)), starts)
 
-        def per_view(values: np.typing.NDArray[np.generic]) -> np.typing.NDArray[np.generic]:
+        def per_view(values: NDArray[Any]) -> NDArray[Any]:
             return values.T.reshape(*terms.shape, VIEWS)
 
         hint_keys = hints["text"].to_numpy() << 32 | hints["term"].to_numpy()
@@ -86,8 +89,15 @@ class Candidates:
 def _retrieve(queries: Queries, index: StaticIndex, allowed: Bools, hints: pl.DataFrame) -> pl.DataFrame:
     """The best terms of each view, interleaved so that the whole text supplies most."""
     names = index.names
-    scores = index.scores_of(queries.view_vectors)
-    strings, cosines = nearest(scores, len(queries.views), names.of_terms(allowed), _STRINGS_A_VIEW)
+    # A view that is nearly the whole text has nearly its neighbours, and is not worth a search.
+    searched = (queries.views["kind"] == WHOLE) | (queries.views["relevance"] < _NEARLY_WHOLE)
+    vectors = queries.view_vectors[np.flatnonzero(searched)]
+    strings, cosines = nearest(
+        index.scores_of(vectors), len(vectors), names.of_terms(allowed), _STRINGS_A_VIEW
+    )
+    own = np.cumsum(searched.to_numpy()) - 1
+    stand_in = np.where(searched, own, own[queries.view_offsets[queries.views["text"].to_numpy()]])
+    strings, cosines = strings[stand_in], cosines[stand_in]
     # Names with the same words in another order tie, so the identical one is put first.
     found = queries.views["found"].to_numpy()[:, None]
     strings = np.hstack([np.where(found >= 0, found, strings[:, :1]), strings])

@@ -38,7 +38,7 @@ def identified_terms(texts: pl.Series, ontology: Ontology) -> pl.DataFrame:
     """For each `text` that is nothing but an id or a code: each `term` it leads to (or null), and `how`."""
     given = texts.str.strip_chars().to_frame("value").with_row_index("text")
     given = given.filter(pl.col("value").str.contains(_ID))
-    schema = {"text": pl.Int64, "term": pl.Int64, "how": pl.String}
+    schema = pl.Schema({"text": pl.Int64(), "term": pl.Int64(), "how": pl.String()})
     if given.is_empty():
         return pl.DataFrame(schema=schema)
     positions = ontology.positions(given["value"])

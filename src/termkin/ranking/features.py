@@ -167,7 +167,7 @@ def _cues(queries: Queries, index: StaticIndex, strings: Ints, matches: WordMatc
         else np.full(len(spelled), -2)
     )
     as_word = np.where((initials.str.len_chars() > 2).to_numpy(), as_word, -2)
-    by_side = {
+    by_side: dict[str, Any] = {
         "contradicts": cells(pl.col("stated") & ~pl.col("agrees")),
         "assumes": cells(~pl.col("stated")),
         "agrees": cells(pl.col("agrees")),
@@ -199,7 +199,8 @@ def _negates(queries: Queries, spelled: pl.Series, at: Ints) -> Bools:
     cells = np.flatnonzero(words.is_not_null().to_numpy()[at])
     texts, word = " " + queries.normalised.gather(cells // at[0].size), words.gather(at.ravel()[cells])
     found = np.zeros(at.shape, bool)
-    found.flat[cells] = texts.str.replace_all(r" no[nt] ", " non").str.contains(" " + word, literal=True)
+    joined = texts.str.replace_all(r" no[nt] ", " non")
+    found.flat[cells] = pl.select(pl.lit(joined).str.contains(pl.lit(" " + word), literal=True)).to_series()
     return found
 
 

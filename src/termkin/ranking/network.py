@@ -11,11 +11,9 @@ import polars as pl
 from termkin.arrays import Bools, Floats, Ints
 from termkin.ranking.features import Columns, Features
 from termkin.ranking.queries import Queries
-from termkin.results import Relation
 from termkin.retrieval.index import StaticIndex
 from termkin.retrieval.vectors import Vectors
 
-RELATIONS = tuple(Relation)
 _WORD_WIDTH = 12
 _WIDTH = 96
 _BAGS = 5
@@ -69,7 +67,8 @@ def stacked(columns: Columns, names: list[str], shape: tuple[int, ...]) -> Float
 
 
 def _scaled(weights: Floats) -> Floats:
-    return (weights / np.linalg.norm(weights, axis=-1, keepdims=True).clip(1e-6)).astype(np.float32)
+    lengths = np.linalg.norm(weights, axis=-1, keepdims=True).clip(1e-6)
+    return np.asarray(weights / lengths, np.float32)
 
 
 def layer_sizes(features: int, word_width: int) -> dict[str, tuple[int, int]]:
@@ -80,13 +79,12 @@ def layer_sizes(features: int, word_width: int) -> dict[str, tuple[int, int]]:
         "own": (_WIDTH + 4, _WIDTH),
         "leaders": (_WIDTH, _WIDTH),
         "second": (_WIDTH, 1),
-        "relation": (_WIDTH, len(RELATIONS)),
         "none": (_WIDTH, 1),
     }
 
 
-def forward(xp: ModuleType, weights: Mapping[str, Any], lists: Any, words: Any) -> tuple[Any, Any]:
-    """Logits for the candidates followed by "none of these", and for each candidate's relation.
+def forward(xp: ModuleType, weights: Mapping[str, Any], lists: Any, words: Any) -> Any:
+    """Logits for the candidates followed by "none of these".
 
     `words` is the output of the "word" layer. With it the network learns which words are harmless to drop
     ("unspecified") or to add ("disease"), and which are not ("hereditary").
@@ -122,23 +120,25 @@ def forward(xp: ModuleType, weights: Mapping[str, Any], lists: Any, words: Any) 
     hidden = (layer("own", standing) + layer("leaders", share.swapaxes(1, 2) @ hidden)).clip(0)
     second = first + layer("second", hidden)
     none = layer("none", share.swapaxes(1, 2) @ hidden) + share.swapaxes(1, 2) @ second
-    return xp.concatenate([second, none], axis=1)[..., 0], layer("relation", hidden)
+    return xp.concatenate([second, none], axis=1)[..., 0]
 
 
-def predict(
-    members: Sequence[Mapping[str, Floats]], lists: Lists, word_vectors: Floats
-) -> tuple[Floats, Floats]:
-    """The members' mean probabilities: of each candidate and of none, and of each candidate's relations.
+def predict(members: Sequence[Mapping[str, Floats]], lists: Lists, word_vectors: Floats) -> Floats:
+    """The members' mean probability for each candidate, and for none.
 
     NumPy multiplies stacked matrices one text at a time, so no text's result depends on another's.
     """
-    inputs = replace(lists, pairs=lists.pairs.astype(np.float32), below=lists.below.astype(np.float32))
-    outputs = []
-    for weights in members:
-        words = np.einsum("ij,kj->ik", word_vectors, weights["word.weight"].T.copy()) + weights["word.bias"]
-        outputs.append([softmax(logits) for logits in forward(np, weights, inputs, words)])
-    choices, relations = (np.mean(parts, axis=0) for parts in zip(*outputs, strict=True))
-    return choices, relations
+    inputs = replace(lists, pairs=np.asarray(lists.pairs, np.float32), below=lists.below.astype(np.float32))
+    words = (projected(word_vectors, weights["word.weight"]) + weights["word.bias"] for weights in members)
+    logits = [forward(np, weights, inputs, own) for weights, own in zip(members, words, strict=True)]
+    shares: Floats = softmax(np.stack(logits)).mean(axis=0)
+    return shares
+
+
+def projected(vectors: Floats, matrix: Floats) -> Floats:
+    """A matrix product in which a row's rounding does not depend on the number of rows."""
+    product: Floats = np.einsum("ij,kj->ik", vectors, matrix.T.copy())
+    return product
 
 
 def softmax(logits: Floats) -> Floats:

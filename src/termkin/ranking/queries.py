@@ -14,6 +14,7 @@ from termkin.retrieval.vectors import Vectors
 from termkin.text.cues import negated_spans
 from termkin.text.normalise import normalise, split_words
 from termkin.text.segments import clauses, segments, without
+from termkin.text.shorthand import written_out
 
 VIEWS = 5
 TEXT_WORDS = 24
@@ -25,8 +26,9 @@ _LEAST_RELEVANCE = 0.3
 class Queries:
     """A text is seen whole and through a few views: without what it denies, and by segment and clause.
 
-    `views` has their `text` (its row), `kind`, normalised `string`, `start`, `end` and `relevance` (the cosine with the
-    whole), sorted by text with the whole first. `text_words` lists each text's `words`, padded with -1.
+    `views` has their `text` (its row), `kind`, normalised `string`, `start`, `end`, `relevance` (the cosine
+    with the whole) and `found` (the index's identical string), sorted by text with the whole first.
+    `text_words` lists each text's `words`, padded with -1.
     """
 
     texts: pl.Series
@@ -53,7 +55,7 @@ class Queries:
             },
             orient="row",
         )
-        views = views.with_columns(normalise(views["string"]).alias("string"))
+        views = views.with_columns(string=written_out(normalise(views["string"]), index.unlisted_shorthand))
         words, lists = split_words(views["string"])
         word_vectors = index.encoder.encode_words(words)
         vectors = Vectors.of(sum_rows(word_vectors, lists))
@@ -111,6 +113,6 @@ def _views(text: str) -> list[tuple[int, str, int, int]]:
 def _weightiest(lists: Ragged, lengths: Floats) -> Ints:
     """Each text's words in order. A long text keeps those that matter most."""
     words = lists.padded(TEXT_WORDS)
-    for row in np.flatnonzero(lists.lengths > TEXT_WORDS):
+    for row in np.flatnonzero(lists.lengths > TEXT_WORDS).tolist():
         words[row] = lists[row][np.sort(np.argsort(-lengths[lists[row]], kind="stable")[:TEXT_WORDS])]
     return words

@@ -9,15 +9,16 @@ import polars as pl
 from termkin.arrays import Ints, Ragged
 from termkin.encoders.static import StaticEncoder, sum_rows
 from termkin.ontology import Ontology
-from termkin.retrieval.names import Names
+from termkin.retrieval.names import Names, find
 from termkin.retrieval.nearest import Scores
 from termkin.retrieval.stored import mapped, stored_folder
 from termkin.retrieval.vectors import Vectors
 from termkin.text.normalise import normalise, split_words
+from termkin.text.shorthand import SHORTHAND
 
 
 class StaticIndex:
-    """`words` is sorted, and `words_of` lists each string's. `term_words` holds `term << 32 | word`, sorted."""
+    """`words_of` lists each string's `words`. Those are sorted, as is `term_words`: `term << 32 | word`."""
 
     def __init__(self, ontology: Ontology, encoder: StaticEncoder) -> None:
         self.encoder = encoder
@@ -70,6 +71,12 @@ class StaticIndex:
             1 - np.log(counts) / np.log(len(self.names.strings) + 1)
         ).astype(np.float32)
         return rarity
+
+    @cached_property
+    def unlisted_shorthand(self) -> list[str]:
+        """Shorthand that no name uses. Where one does, the ontology's own meaning stands."""
+        words = pl.Series(list(SHORTHAND))
+        return words.filter(find(words, self.words) < 0).to_list()
 
     @cached_property
     def labels(self) -> Ints:

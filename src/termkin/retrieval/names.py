@@ -18,7 +18,7 @@ Spelling = Callable[[pl.Series], pl.Series]
 
 @dataclass(frozen=True, eq=False)
 class Names:
-    """`strings` is sorted. `string_of` gives each row of `ontology.names` its string, or -1 if it has none."""
+    """`strings` is sorted. `string_of` gives each row of `ontology.names` its string, or -1."""
 
     ontology: Ontology
     key: str

@@ -7,21 +7,22 @@ import numpy as np
 from termkin.arrays import Floats, Ints
 
 _LEVELS = 1 << 18
+_WIDEST_TILE = 4096
 
 Scores = Callable[[Ints], Floats]
 """Scores from -1 to 1 for some texts (rows) against the strings at the given positions (columns)."""
 
 
 def nearest(
-    scores: Scores, count: int, strings: Ints, k: int, scores_at_once: int = 1 << 21
+    scores: Scores, count: int, strings: Ints, k: int, scores_at_once: int = 1 << 20
 ) -> tuple[Ints, Floats]:
-    """For `count` texts (at most 2,048), the `k` best of `strings` and their scores. Ties go to the earlier string.
+    """For `count` texts (at most 2,048), the `k` best of `strings` and their scores. Earlier wins a tie.
 
     Selecting costs more than scoring, so each tile of scores is only compared with the k-th best so far.
     A tile takes strings from all over the list, which makes that floor high from the start.
     """
     k = min(k, len(strings))
-    tiles = max(1, len(strings) // max(k, scores_at_once // count))
+    tiles = max(1, len(strings) // max(k, min(scores_at_once // count, _WIDEST_TILE)))
     floors, found = np.zeros((count, 1), np.float32), []
     for number in range(tiles):
         positions = strings[number::tiles]

@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from threading import Lock
 from typing import Protocol
 
 import numpy as np
@@ -32,22 +33,23 @@ def lower_case(texts: pl.Series) -> pl.Series:
 
 
 class Cosine:
-    def __init__(self, names: Names, encoder: Encoder) -> None:
-        def build(folder: Path) -> None:
-            Vectors.save(
-                folder,
-                "names",
-                len(names.strings),
-                lambda rows: encoder.encode(names.strings[rows].to_list()),
-            )
+    def __init__(self, ontology: Ontology, encoder: Encoder) -> None:
+        self.names = Names.open(ontology, as_written)
+        self._encoder, self._one_at_a_time = encoder, Lock()
 
-        self.names = names
-        self._encoder = encoder
-        self._vectors = Vectors.open(stored_folder(build, names.key, encoder.fingerprint), "names")
+        def build(folder: Path) -> None:
+            strings = self.names.strings
+            Vectors.save(folder, "names", len(strings), lambda rows: self._encode(strings[rows]))
+
+        self._vectors = Vectors.open(stored_folder(build, self.names.key, encoder.fingerprint), "names")
 
     def scores(self, texts: pl.Series) -> Scores:
-        vectors = Vectors.of(self._encoder.encode(as_written(texts).to_list()))
+        vectors = Vectors.of(self._encode(as_written(texts)))
         return lambda strings: vectors.cosines(self._vectors[strings])
+
+    def _encode(self, texts: pl.Series) -> Floats:
+        with self._one_at_a_time:  # Outside models use every core already, and may not be thread-safe.
+            return self._encoder.encode(texts.to_list())
 
 
 class Levenshtein:

@@ -8,7 +8,10 @@ from typing import Self
 import numpy as np
 
 from termkin.arrays import Floats, Ints, quantise
+from termkin.parallel import in_parallel
 from termkin.retrieval.stored import mapped
+
+_AT_ONCE = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +34,8 @@ class Vectors:
     @classmethod
     def save(cls, folder: Path, name: str, count: int, encode: Callable[[slice], Floats]) -> None:
         """Write `count` vectors, asking `encode` for a few at a time."""
-        parts = [cls.of(encode(slice(start, start + 4096))) for start in range(0, count, 4096)]
+        batches = [slice(start, start + _AT_ONCE) for start in range(0, count, _AT_ONCE)]
+        parts = list(in_parallel(lambda rows: cls.of(encode(rows)), batches))
         np.save(folder / f"{name}.npy", np.concatenate([part.codes for part in parts]))
         np.save(folder / f"{name}_scales.npy", np.concatenate([part.scales for part in parts]))
 

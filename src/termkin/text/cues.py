@@ -23,10 +23,12 @@ _RELATIVE = (
     r"|\byour (father|mother|parents?|brother|sister|siblings?)\b|(close|blood) relatives?)"
 )
 _TREATMENT = (
-    r"\b(medicat|medicine|prescri|treatment|therapy|tablet|pills?\b|supplement|taking\b|takes?\b|drugs? for\b"
-    r"|use\b|usage\b|surgery|operation|screening|vaccin|immuniz)"
+    r"(medications?|medicines?|prescri\w+|treatments?|therapy|tablets?|pills?|drugs?|surgery|operations?"
+    r"|screening|vaccin\w+|immuniz\w+)"
 )
-_MISSING = r"(?i)^(\W*|n/?a|n\.a\.?|#n/a|nan|null|nil|none|missing|unknown|tbd|not (applicable|available|known)|[\d\W]+)$"
+_MISSING = (
+    r"(?i)^([\d\W]*|#?n/?a|n\.a\.?|nan|null|nil|none|missing|unknown|not (applicable|available|known))$"
+)
 # Each group is one property. A text and a name that give it different values are not the same thing.
 _CONTRASTS = (
     ("left", "right", "bilateral"),
@@ -38,12 +40,12 @@ _CONTRASTS = (
     ("medial", "lateral"),
     ("internal inner", "external outer"),
     ("acute", "chronic"),
-    ("benign", "malignant"),
+    ("benign", "malignant cancer carcinoma"),
     ("male men", "female women"),
     ("maternal mother", "paternal father"),
     ("systolic", "diastolic"),
     ("dominant", "recessive"),
-    ("congenital hereditary inherited", "acquired"),
+    ("congenital hereditary inherited familial", "acquired"),
     ("early", "late"),
     ("positive", "negative"),
     ("susceptibility", "resistance"),
@@ -66,7 +68,8 @@ def about_relatives(normalised: pl.Series) -> pl.Series:
 
 
 def about_treatment(normalised: pl.Series) -> pl.Series:
-    return normalised.str.contains(_TREATMENT)
+    """As in "medication for asthma" and "asthma medication", but not "medication code: aspirin"."""
+    return normalised.str.contains(rf"\b{_TREATMENT} (for|against)\b|\w {_TREATMENT}( use)?$")
 
 
 def is_missing(texts: pl.Series) -> pl.Series:

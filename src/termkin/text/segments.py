@@ -9,7 +9,8 @@ _LEADING = re.compile(rf"(?:[\s\-–—,.*]+|{_CODE}(?![\w,]|-\w))*", re.IGNOREC
 _LETTERS = re.compile(r"[^\W\d_]{2}")
 _JOINER = re.compile(
     r",?\s(?:and/or|and|or|with|plus|resulting in|leading to|due to|caused by|secondary to|complicating"
-    r"|complicated by|associated with|following|after|during|in|versus|vs\.?|&)\s|,\s|(?<=[a-z]{4})\s?/\s?(?=[a-z]{4})",
+    r"|complicated by|associated with|following|after|during|in|versus|vs\.?|&)\s"
+    r"|,\s|(?<=[a-z]{4})\s?/\s?(?=[a-z]{4})",
     re.IGNORECASE,
 )
 

@@ -37,8 +37,10 @@ class BaseModel:
         counts = Counter(len(sequences[row]) for row in order)
 
         def by_length(packed: torch.Tensor) -> list[torch.Tensor]:
-            parts = packed.split([length * count for length, count in counts.items()])
-            return [part.unflatten(0, (-1, length)) for part, length in zip(parts, counts, strict=True)]
+            parts = torch.split(packed, [length * count for length, count in counts.items()])
+            return [
+                torch.unflatten(part, 0, (-1, length)) for part, length in zip(parts, counts, strict=True)
+            ]
 
         tokens = torch.tensor([[token for row in order for token in sequences[row]]], device=self.device)
         places = torch.tensor(
@@ -55,5 +57,5 @@ class BaseModel:
 
 
 def _attend(projected: torch.Tensor, heads: int) -> torch.Tensor:
-    query, key, value = projected.unflatten(2, (3, heads, -1)).permute(2, 0, 3, 1, 4)
+    query, key, value = torch.unflatten(projected, 2, (3, heads, -1)).permute(2, 0, 3, 1, 4)
     return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2).flatten(0, 1)

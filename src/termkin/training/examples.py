@@ -20,10 +20,10 @@ from termkin.learning.questions import (
 from termkin.ontology import Ontology, Scope
 from termkin.ranking.candidates import Candidates
 from termkin.ranking.codes import coded_terms
-from termkin.ranking.features import SCOPES, describe
-from termkin.ranking.network import RELATIONS, Lists
+from termkin.ranking.features import Features, describe
+from termkin.ranking.network import Lists
 from termkin.ranking.queries import Queries
-from termkin.results import Relation
+from termkin.ranking.relations import RELATIONS, implied_relations
 from termkin.retrieval.index import StaticIndex
 from termkin.text.normalise import word_bag
 from termkin.training.material import Material
@@ -61,9 +61,9 @@ def all_questions(material: Material, seed: int) -> Iterator[Questions]:
     ontologies = [_without_exclusions(part, material) for part in material.parts]
     target = ontologies[0]
     plainer = ((labels_only(target), 0.6), (flattened(target), 0.06), (flattened(labels_only(target)), 0.06))
-    for (file,), pairs in material.curated.filter(pl.col("term") < len(target)).group_by(
-        "file", maintain_order=True
-    ):
+    terms = pl.Series(target.positions(material.ontology.terms["id"].gather(material.curated["term"])))
+    curated = material.curated.with_columns(term=terms).filter(terms >= 0)
+    for (file,), pairs in curated.group_by("file", maintain_order=True):
         yield curated_questions(file, target, pairs)
         for number, (ontology, share) in enumerate(plainer):
             texts = pairs["text"].unique(maintain_order=True).sample(fraction=share, seed=seed + number)
@@ -85,13 +85,8 @@ def examples(questions: Questions, encoder: StaticEncoder) -> Iterator[Examples]
         columns = list(features.columns)
         lists, words, vectors = Lists.of(queries, index, features, candidates.valid, columns)
         right = _listed(candidates.terms, questions.gold.take(rows)) & candidates.valid
-        named = (candidates.identical[..., 0] <= SCOPES[Scope.EXACT]) & candidates.valid
-        labelled = (candidates.identical[..., 0] == SCOPES[Scope.LABEL]) & candidates.valid
-        stale = (named.any(axis=1) & ~(named & right).any(axis=1)) | (
-            (labelled.sum(axis=1) == 1) & ~(labelled & right).any(axis=1)
-        )
+        stale = _stale(features, candidates.valid, right) & questions.is_curated
         relations = _relations(questions, rows, candidates.terms)
-        relations[named & right & (right.sum(axis=1, keepdims=True) == 1)] = RELATIONS.index(Relation.EXACT)
         lots = np.array([zlib.crc32(bag.encode()) for bag in word_bag(queries.texts)])
         lists = replace(lists, pairs=lists.pairs.astype(np.float16))
         yield Examples(
@@ -121,23 +116,25 @@ def _listed(terms: Ints, lists: Ragged) -> Bools:
     return np.isin(np.arange(len(terms))[:, None] << 32 | terms, lists.rows << 32 | lists.values)
 
 
+def _stale(features: Features, valid: Bools, right: Bools) -> Bools:
+    """Gold that passes over the text's own name, often because that term did not exist yet."""
+    columns = features.columns
+    labelled, named = columns["is_label"] & valid, columns["is_exact"] & valid
+    nearly = ((columns["segment_is_exact"] > 0.7) | (columns["score_closest"] > 0.95)) & valid
+    too_general = ((features.below & nearly[:, None]).any(axis=2) & right).any(axis=1)
+    signs = ((labelled, labelled.sum(axis=1) == 1), (named, named.any(axis=1)), (nearly, too_general))
+    stale: Bools = np.any([applies & ~(terms & right).any(axis=1) for terms, applies in signs], axis=0)
+    return stale
+
+
 def _relations(questions: Questions, rows: Ints, terms: Ints) -> Ints:
-    meanings, is_narrower = questions.meanings[rows, None], questions.is_narrower[rows, None]
-    ancestors = questions.whole.hierarchy.ancestors
-    above = _listed(terms, ancestors.take(meanings[:, 0].clip(0)))
-    lists = ancestors.take(terms.ravel())
-    below = (
-        np.bincount(lists.rows, lists.values == meanings[lists.rows // terms.shape[1], 0]).reshape(
-            terms.shape
-        )
-        > 0
+    """What the hierarchy implies for every candidate, given the relation of one term."""
+    named = questions.relations.gather(rows).cast(pl.String)
+    stated = named.replace_strict(RELATIONS, range(len(RELATIONS)), default=UNKNOWN).to_numpy()[:, None]
+    anchors, ancestors = questions.anchors[rows], questions.whole.hierarchy.ancestors
+    above = _listed(terms, ancestors.take(anchors))
+    below = _listed(anchors.repeat(terms.shape[1])[:, None], ancestors.take(terms.ravel())).reshape(
+        terms.shape
     )
-    cases = {
-        Relation.EXACT: (terms == meanings) & ~is_narrower,
-        Relation.BROADER: above,
-        Relation.NARROWER: below & ~is_narrower,
-    }
-    found = np.select(
-        list(cases.values()), list(map(RELATIONS.index, cases)), RELATIONS.index(Relation.RELATED)
-    )
-    return np.where(meanings >= 0, found, UNKNOWN)
+    own = np.where(terms == anchors[:, None], stated, implied_relations(stated, above, below))
+    return np.where(stated == UNKNOWN, UNKNOWN, own)

@@ -8,13 +8,12 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 import torch
-from torch.nn import functional
 
 from termkin.arrays import Bools, Floats, Ints
 from termkin.ranking import second_opinion
 from termkin.ranking.network import Lists, forward, layer_sizes
 from termkin.text.normalise import distinct
-from termkin.training.examples import UNKNOWN, Examples
+from termkin.training.examples import Examples
 
 _BATCH = 64
 _RATE = 4e-3
@@ -63,13 +62,13 @@ class Pooled:
             parts[0].columns,
             Lists(**{name: joined(lists, name) for name in vars(lists[0])}),
             vectors,
-            *(joined(parts, name) for name in ("right", "relations", "stale", "lots", "curated")),
-            pl.Series([part.kind for part in parts for _ in part.lots]),
+            kinds=pl.Series([part.kind for part in parts for _ in part.lots]),
+            **{name: joined(parts, name) for name in ("right", "relations", "stale", "lots", "curated")},
         )
 
 
 def fit(pool: Pooled, rows: Ints, epochs: int, seed: int) -> Weights:
-    """Fit to the given rows. Id prefixes and the transformer's opinion are often hidden, so neither is needed."""
+    """Id prefixes and the transformer's opinion are often hidden, so that the network needs neither."""
     rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
     sample = (
         pool.lists.pairs[rows[:: max(1, len(rows) // 2000)]].astype(np.float32).reshape(-1, len(pool.columns))
@@ -114,10 +113,7 @@ def fit(pool: Pooled, rows: Ints, epochs: int, seed: int) -> Weights:
             + parameters["word.bias"]
         )
         words = words * (torch.rand(words.shape, generator=generator) > _WORD_DROPOUT) / (1 - _WORD_DROPOUT)
-        losses = _losses(
-            *forward(torch, parameters, tensors, words), pool.right[batch], pool.relations[batch]
-        )
-        torch.autograd.backward(losses.mean())
+        torch.autograd.backward(_loss(forward(torch, parameters, tensors, words), pool.right[batch]))
         progress = (step + 0.5) / len(batches)
         optimiser.param_groups[0]["lr"] = _RATE * min(progress / 0.05, 1 - progress)
         optimiser.step()
@@ -130,14 +126,7 @@ def fit(pool: Pooled, rows: Ints, epochs: int, seed: int) -> Weights:
     return fitted
 
 
-def _losses(
-    logits: torch.Tensor, relation_logits: torch.Tensor, right: Bools, relations: Ints
-) -> torch.Tensor:
-    """Any gold term will do. A relation counts as much as its candidate is likely to be shown."""
+def _loss(logits: torch.Tensor, right: Bools) -> torch.Tensor:
+    """Any gold term will do, and "none of these" is right if no candidate is."""
     targets = torch.from_numpy(np.column_stack([right, ~right.any(axis=1)]))
-    choice = logits.logsumexp(dim=1) - logits.masked_fill(~targets, -1e4).logsumexp(dim=1)
-    shown = logits[:, :-1].detach().softmax(dim=1) + targets[:, :-1]
-    relation = functional.cross_entropy(
-        relation_logits.transpose(1, 2), torch.from_numpy(relations), ignore_index=UNKNOWN, reduction="none"
-    )
-    return choice + 0.3 * (relation * shown).sum(dim=1)
+    return (logits.logsumexp(dim=1) - logits.masked_fill(~targets, -1e4).logsumexp(dim=1)).mean()

@@ -17,12 +17,12 @@ from termkin.learning.held_out import Exclusions
 from termkin.ontology import Ontology
 from termkin.storage import atomic_write
 
-_CURATED = pl.Schema({"text": pl.String(), "term": pl.UInt32(), "file": pl.String()})
+_CURATED = pl.Schema({"text": pl.String(), "term": pl.UInt32(), "relation": pl.String(), "file": pl.String()})
 
 
 @dataclass(frozen=True)
 class Material:
-    """`ontology` merges the `parts`. `curated` has a line for each `text` and live `term`, with its `file`."""
+    """`ontology` merges the `parts`. `curated` has a `text`, live `term`, `relation` and `file`."""
 
     parts: list[Ontology]
     ontology: Ontology
@@ -60,7 +60,7 @@ def _texts(paths: Sequence[Path]) -> pl.Series:
 def _pairs(path: Path, ontology: Ontology) -> pl.DataFrame:
     rows = read_mappings(path).filter("chosen", ~pl.col("rejected")).drop_nulls("text")
     terms = pl.Series(ontology.current(ontology.positions(rows["id"])))
-    rows = rows.select("text", term=terms, file=pl.lit(path.name)).filter(terms >= 0)
+    rows = rows.select("text", term=terms, relation="relation", file=pl.lit(path.name)).filter(terms >= 0)
     if rows.is_empty():
         raise InputError(f"{path}: none of its mappings is to a live term of the ontologies")
     return rows.cast(_CURATED)

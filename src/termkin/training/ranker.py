@@ -8,17 +8,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from termkin.arrays import Floats, Ints
 from termkin.encoders.models import SHIPPED, Model
 from termkin.encoders.static import StaticEncoder
 from termkin.errors import InputError, needs_extra
 from termkin.ranking import second_opinion
+from termkin.ranking.calibration import Calibration
 from termkin.ranking.network import predict, stacked
-from termkin.ranking.ranker import Calibration, Ranker
+from termkin.ranking.ranker import Ranker
+from termkin.ranking.relations import RelationModel
 from termkin.ranking.second_opinion import SecondOpinion, doubtful
 from termkin.storage import scratch_cache
-from termkin.training.examples import Examples, all_questions, examples
+from termkin.training.examples import UNKNOWN, Examples, all_questions, examples
 from termkin.training.material import Material, write_card
 
 with needs_extra("train"):
@@ -28,6 +31,7 @@ _MEMBERS = 4
 _FOLDS = 8
 _EPOCHS = 4
 _FEWEST_QUESTIONS = 100
+_CURATED_RELATION, _MADE_RELATION, _WRONG_TERM = 3.0, 0.3, 0.1
 
 log = logging.getLogger("termkin")
 
@@ -75,7 +79,7 @@ def fit_ranker(
     for member in range(_MEMBERS):
         log.info("Fitting network %d of %d", member + 1, _MEMBERS)
         left_out = pool.lots[rows] % _FOLDS == member
-        members.append(fit(pool, rows[~left_out & ~pool.stale[rows]], _EPOCHS, settings["seed"] + member))
+        members.append(fit(pool, _balanced(pool, rows[~left_out]), _EPOCHS, settings["seed"] + member))
         checked = rows[left_out & (pool.curated[rows] | ~pool.curated[rows].any())]
         predicted = shares_of(members[-1:], pool, checked)[:, :-1]
         shares.append(predicted.max(axis=1))
@@ -85,20 +89,43 @@ def fit_ranker(
     for encoder in encoders:
         if encoder.folder.resolve() != (output / encoder.kind).resolve():
             shutil.copytree(encoder.folder, output / encoder.kind, dirs_exist_ok=True)
-    Ranker.save(output, members)
+    Ranker.save(output, members, fit_relations(pool, rows))
     fitted = {"questions": len(rows), "calibration": asdict(calibration), "columns": pool.columns}
     model = Model.seal(output, "ranker", settings | fitted)
     write_card(model)
     return model
 
 
+def fit_relations(pool: Pooled, rows: Ints) -> RelationModel:
+    """Mostly from right terms. The nearest wrong ones show what narrower and related terms look like."""
+    rows = rows[pool.relations[rows, 0] != UNKNOWN]
+    right, wrong = rows[pool.right[rows].any(axis=1)], rows[~pool.right[rows, 0] & ~pool.curated[rows]]
+    places = np.concatenate([pool.right[right].argmax(axis=1), np.zeros(len(wrong), np.int64)])
+    weights = np.where(pool.curated[right], _CURATED_RELATION, _MADE_RELATION)
+    rows, weights = (
+        np.concatenate([right, wrong]),
+        np.concatenate([weights, np.full(len(wrong), _WRONG_TERM)]),
+    )
+    lists = pool.lists[rows]
+    lists.pairs[..., np.isin(pool.columns, second_opinion.COLUMNS)] = 0
+    return RelationModel.fit(lists, places, pool.word_vectors, pool.relations[rows, places], weights)
+
+
+def _balanced(pool: Pooled, rows: Ints) -> Ints:
+    """The rows that are not stale, with small curated sources twice so that one large one sets no habits."""
+    sources = pool.kinds.str.split(", plain").list.first().to_frame("source")
+    sizes = sources.select(pl.len().over("source")).to_series().to_numpy() * pool.curated
+    rows = rows[~pool.stale[rows]]
+    return np.concatenate([rows, rows[pool.curated[rows] & (sizes[rows] < sizes.max() / 2)]])
+
+
 def shares_of(members: Sequence[Weights], pool: Pooled, rows: Ints) -> Floats:
     batches = np.array_split(rows, len(rows) // 500 + 1)
-    return np.concatenate([predict(members, pool.lists[batch], pool.word_vectors)[0] for batch in batches])
+    return np.concatenate([predict(members, pool.lists[batch], pool.word_vectors) for batch in batches])
 
 
 def _with_opinion(part: Examples, first: Weights, second: SecondOpinion) -> Examples:
-    asked = doubtful(predict([first], part.lists, part.word_vectors)[0][:, :-1])
+    asked = doubtful(predict([first], part.lists, part.word_vectors)[:, :-1])
     columns = second.columns(part.queries, part.candidates, part.index, asked) if asked.any() else {}
     opinion = stacked(columns, second_opinion.COLUMNS, asked.shape).astype(np.float16)
     lists = replace(part.lists, pairs=np.concatenate([part.lists.pairs, opinion], axis=2))

@@ -73,7 +73,7 @@ class StaticLearner:
 def _piece_vectors(base: BaseModel) -> torch.Tensor:
     """What the base model makes of each word piece alone, along its principal axes."""
     first, last = base.tokenizer.encode("").ids
-    batches = torch.arange(base.tokenizer.get_vocab_size()).split(512)
+    batches = torch.split(torch.arange(base.tokenizer.get_vocab_size()), 512)
     vectors = torch.cat([base.embed([[first, piece, last] for piece in batch.tolist()]) for batch in batches])
     vectors -= vectors.mean(dim=0)
     axes = torch.linalg.eigh(vectors.T @ vectors).eigenvectors[:, -_WIDTH:].flip(1)
