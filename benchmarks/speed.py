@@ -25,7 +25,11 @@ DATA = Path(os.environ.get("TERMKIN_DATA", Path(__file__).parents[2] / "shared" 
 EFO = DATA / "ontology" / "efo-3.62.0.obo.gz"
 RUNNERS = Path(__file__).parent / "runners"
 PEER = "text2term==4.6.0"
-METHODS: dict[str, list[str]] = {"termkin": [], "termkin --method fast": ["fast"]}
+METHODS: dict[str, list[str]] = {
+    "termkin": [],
+    "termkin --method fast": ["fast"],
+    "termkin --method static": ["static"],
+}
 SETTINGS = {
     "PYTHONDONTWRITEBYTECODE": "",  # The warm-up compiles both sides' modules, as an install would.
     "PYTHONHASHSEED": "0",  # Otherwise text2term's top-1 moves by a point between runs.

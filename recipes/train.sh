@@ -24,5 +24,11 @@ for step in ${@:-prepare static transformer ranker}; do
     transformer)
       encoder transformer MESH:C=0.003 CHEBI=0.005 HGNC=0.005 GO=0.02 ZFA=0.02 NCIT=0.1 PR=0.03 MESH:D=0.3 \
         ICD10CM=0.4 MP=0.3 UBERON=0.3 OBA=0.3 NCBITaxon=0.1 CL=0.2 Orphanet=0.5 MONDO=0.7 EFO=1.5 ;;
+    ranker)
+      options=()
+      for file in "$work"/ranker/*.tsv; do options+=(--known "$file"); done
+      termkin train ranker "$efo" "$work"/vocabularies/{HP,DOID,MESH,NCIT,ICD10CM,UBERON,MP}.parquet \
+        "${options[@]}" "${held_out[@]}" --static "$work/models/static" \
+        --transformer "$work/models/transformer" -o "$work/models" ;;
   esac
 done

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import termkin
 from termkin import InputError, Mapper, Ontology, Status
@@ -139,3 +141,42 @@ def test_results_convert_to_data_frames():
 def test_a_wrong_option_is_named(options, message):
     with pytest.raises(InputError, match=message):
         Mapper(CLINIC, **options)
+
+
+PIECES = [
+    "no",
+    "non-",
+    "and",
+    "asthma",
+    "cancer",
+    "K80",
+    "CLINIC:0003",
+    ":",
+    "(",
+    "|",
+    "é",
+    "喘息",
+    "2",
+    "=",
+    "\n",
+]
+
+
+@settings(max_examples=12)
+@given(st.lists(st.text() | st.lists(st.sampled_from(PIECES)).map(" ".join), min_size=1, max_size=8))
+def test_any_text_gets_a_well_formed_answer(mapper, texts):
+    found = mapper.map(texts, top=3)
+    assert [answer.text for answer in found] == texts
+    assert found[len(texts) - 1] == mapper.map(texts[-1], top=3)[0]
+    for answer in found:
+        assert bool(answer.terms) == (answer.status != Status.NONE)
+        ids = [term.id for term in answer.terms + answer.candidates]
+        assert len(ids) == len(set(ids))
+        assert all(0 <= (term.confidence or 0) <= 1 for term in answer.terms + answer.candidates)
+
+
+def test_a_text_at_the_limit_is_mapped_and_a_longer_one_refused():
+    mapper = Mapper(CLINIC)
+    assert mapper.map("severe asthma, " * 1333)[0].best.label == "asthma"
+    with pytest.raises(InputError, match="past the limit"):
+        mapper.map("a" * 20_001)

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+import sysconfig
 from dataclasses import replace
 
 import openpyxl
@@ -171,12 +172,15 @@ def test_sssom_makes_a_curie_of_any_id_and_gives_it_back(tmp_path):
     assert read_mappings(path)["id"].drop_nulls().to_list() == ODD_IDS
 
 
-@pytest.mark.skipif(not shutil.which("sssom"), reason="sssom-py's command is not on the PATH")
+SSSOM = shutil.which("sssom", path=sysconfig.get_path("scripts")) or shutil.which("sssom")
+
+
+@pytest.mark.skipif(not SSSOM, reason="sssom-py is not installed")
 def test_sssom_py_validates_and_keeps_every_row(tmp_path):
     odd = with_matches(id=pl.Series(ODD_IDS), iri=pl.lit(None, pl.String))
     path = written(tmp_path, "out.sssom.tsv", odd, code_column="code")
-    subprocess.run(["sssom", "validate", path], check=True)
-    subprocess.run(["sssom", "parse", path, "-o", tmp_path / "parsed.tsv"], check=True)
+    subprocess.run([SSSOM, "validate", path], check=True)
+    subprocess.run([SSSOM, "parse", path, "-o", tmp_path / "parsed.tsv"], check=True)
     assert len(rows_of(tmp_path / "parsed.tsv", "\t")) == 7
 
 
@@ -241,9 +245,9 @@ def test_omop(tmp_path):
         "A 1,0,termkin,asthma & gout,3,toy,1970-01-01,2099-12-31,",
         "A 1,0,termkin,asthma & gout,4,toy,1970-01-01,2099-12-31,",
         "NA,0,termkin,tea intake,0,None,1970-01-01,2099-12-31,",
-        "B/2,0,termkin,chest infection,6,toy,1970-01-01,2099-12-31,",
+        "B/2,0,termkin,chest infection,0,None,1970-01-01,2099-12-31,",
     ]
-    assert read_mappings(path)["id"].to_list() == ["1", "3", "4", None, "6"]
+    assert read_mappings(path)["id"].to_list() == ["1", "3", "4", None, None]
     with pytest.raises(InputError, match="TOY:1 is not one"):
         written(tmp_path, "out.csv", format="omop")
 

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -62,7 +63,13 @@ def map_texts(
     code_column: Annotated[
         str | None, Option(metavar="NAME", help="Your own codes, for SSSOM, FHIR, OMOP and text2term output.")
     ] = None,
+    source_vocabulary: Annotated[
+        str, Option(metavar="NAME", help="Your vocabulary's id, for OMOP output.")
+    ] = "termkin",
     report: Annotated[Path | None, Option(metavar="FILE", help="Also write an HTML summary.")] = None,
+    edges: Annotated[
+        Path | None, Option(metavar="FILE", help="The edge table of the first ontology's term table.")
+    ] = None,
     source_filter: Annotated[
         list[str] | None,
         Option("--source", metavar="NAME", help="Of UMLS or OMOP, read only this vocabulary."),
@@ -96,16 +103,16 @@ def map_texts(
     context, code_column = (
         name and require_column(table.frame, name, source) for name in (context, code_column)
     )
-    inputs = [None if text else source, *to, *(known or ()), model]
+    inputs = [None if text else source, *to, *(known or ()), edges, model]
     check_output(output, inputs, format, rows=len(table.frame))
     if report:
         from termkin.mapping.report import check_report, write_report
 
         check_report(report, [*inputs, output])
-    ontologies = [
-        load(one, sources=source_filter or (), types=type_filter or (), language=language, refresh=refresh)
-        for one in to
-    ]
+    read = partial(
+        load, sources=source_filter or (), types=type_filter or (), language=language, refresh=refresh
+    )
+    ontologies = [read(to[0], edges=edges), *map(read, to[1:])]
     mapper = Mapper(
         ontologies,
         method=method,
@@ -130,6 +137,7 @@ def map_texts(
         table=table.frame,
         format=format,
         code_column=code_column,
+        source_vocabulary=source_vocabulary,
         vocabularies=dict(vocabularies.join(mappings.matches, on="id", how="semi").rows()),
     )
     if report:

@@ -22,7 +22,7 @@ _SEVERAL = "the text names several things"
 
 
 class Ranked:
-    texts_at_once = 240
+    texts_at_once = 160
 
     def __init__(self, ranker: Ranker, known: Known, allowed: Bools, preference: Ints) -> None:
         self._ranker, self._known, self._allowed, self._preference = ranker, known, allowed, preference

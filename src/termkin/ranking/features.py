@@ -1,28 +1,23 @@
 """What the ranker knows about each text and candidate."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 
-from termkin.arrays import Bools, Floats, Ints, among
+from termkin.arrays import Bools, Columns, Floats, among
 from termkin.ontology import Scope
 from termkin.ranking.candidates import Candidates
+from termkin.ranking.clashes import clashes
+from termkin.ranking.popularity import Popularity
 from termkin.ranking.queries import AFFIRMED, HEAD, SEGMENT, Queries
 from termkin.ranking.words import WordMatches
 from termkin.retrieval.index import StaticIndex
 from termkin.retrieval.names import find
-from termkin.text.cues import about_relatives, contrasts
-from termkin.text.normalise import distinct
 
-Columns = dict[str, NDArray[Any]]
 SCOPES = {scope: number for number, scope in enumerate(Scope)}
 
 # Where an ontology imports others, as EFO does, curators prefer some of them. Elsewhere these are all 0.
 _VOCABULARIES = ("EFO", "MONDO", "HP", "Orphanet", "OBA", "GO", "CHEBI")
-_NEGATION = r"\b(no|not|non\w*|without|never|absent|absence|except|excluding|negative|free)\b"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +32,17 @@ class Features:
     matches: WordMatches
 
 
-def describe(queries: Queries, candidates: Candidates, index: StaticIndex) -> Features:
+def describe(
+    queries: Queries, candidates: Candidates, index: StaticIndex, popularity: Popularity
+) -> Features:
     strings = np.stack([index.names.string_of[candidates.name], index.labels[candidates.terms]], axis=-1)
     matches = WordMatches.between(queries, index, strings)
     below = _below(candidates, index)
     columns = _similarity(queries, candidates, index)
     columns |= _coverage(queries, candidates, index, matches)
-    columns |= _cues(queries, index, strings, matches)
+    columns |= clashes(queries, index, strings, matches)
     columns |= _place(queries, candidates, index, below)
+    columns |= popularity.columns(candidates.terms, index)
     return Features(columns, below, matches)
 
 
@@ -136,72 +134,6 @@ def _covered(name: str, matches: Floats, weights: Floats) -> Columns:
         f"{name}_missed": np.log1p(missed.sum(axis=2)),
         f"{name}_worst": missed.max(axis=2),
     }
-
-
-def _cues(queries: Queries, index: StaticIndex, strings: Ints, matches: WordMatches) -> Columns:
-    unique, places = distinct(pl.Series(strings.ravel()))
-    spelled, at = index.names.strings.gather(unique), places.to_numpy().reshape(strings.shape)
-    pairs = pl.DataFrame(
-        {"text": np.indices(at.shape, np.uint32)[0].ravel(), "row": at.ravel()}
-    ).with_row_index("cell")
-    stated = contrasts(queries.normalised).rename({"row": "text"})
-    claims = pairs.join(contrasts(spelled), on="row").join(stated, on=["text", "property"], how="left")
-    claims = claims.group_by("cell", "property").agg(
-        agrees=(pl.col("value") == pl.col("value_right")).any(),
-        stated=pl.col("value_right").is_not_null().any(),
-    )
-
-    def cells(condition: pl.Expr) -> Bools:
-        return np.bincount(claims.filter(condition)["cell"], minlength=at.size).reshape(at.shape) > 0
-
-    words = matches.words
-    weights = index.word_lengths[words] * (words >= 0)
-    name_denies = spelled.str.contains(_NEGATION).to_numpy()[at]
-    has_digit = index.words.str.contains(r"\d").to_numpy()[words] & (words >= 0)
-    text_digit = np.append(queries.words.str.contains(r"\d").to_numpy(), False)[queries.text_words]
-    initials = spelled.str.replace_all(r"(\S)\S*\s?", "$1")
-    order = queries.words.arg_sort()
-    as_word = (
-        np.append(order.to_numpy(), -2)[find(initials, queries.words.gather(order))]
-        if len(order)
-        else np.full(len(spelled), -2)
-    )
-    as_word = np.where((initials.str.len_chars() > 2).to_numpy(), as_word, -2)
-    by_side: dict[str, Any] = {
-        "contradicts": cells(pl.col("stated") & ~pl.col("agrees")),
-        "assumes": cells(~pl.col("stated")),
-        "agrees": cells(pl.col("agrees")),
-        "denied": ((matches.of_name - matches.affirmed) * weights).sum(axis=3)
-        / weights.sum(axis=3)
-        * ~name_denies,
-        "denies": name_denies,
-        "negates": _negates(queries, spelled, at),
-        "adds_number": (has_digit & (matches.of_name < 0.9)).any(axis=3),
-        "drops_number": (text_digit[:, None, None] & (matches.of_text < 0.9)).any(axis=3),
-        "initials": (as_word[at][..., None] == queries.text_words[:, None, None]).any(axis=3),
-        "about_relatives": about_relatives(spelled).to_numpy()[at],
-        "short": (spelled.str.len_chars() <= 5).to_numpy()[at],
-    }
-    return {
-        "text_denies": queries.negated.any(axis=1)[:, None],
-        "text_about_relatives": about_relatives(queries.normalised).to_numpy()[:, None],
-        **{
-            f"{side}_{cue}": values[..., at]
-            for cue, values in by_side.items()
-            for at, side in enumerate(("name", "label"))
-        },
-    }
-
-
-def _negates(queries: Queries, spelled: pl.Series, at: Ints) -> Bools:
-    """Where a name has "non-" before a word that the text has without it."""
-    words = spelled.str.extract(r"\bnon ?(\w{3,})")
-    cells = np.flatnonzero(words.is_not_null().to_numpy()[at])
-    texts, word = " " + queries.normalised.gather(cells // at[0].size), words.gather(at.ravel()[cells])
-    found = np.zeros(at.shape, bool)
-    joined = texts.str.replace_all(r" no[nt] ", " non")
-    found.flat[cells] = pl.select(pl.lit(joined).str.contains(pl.lit(" " + word), literal=True)).to_series()
-    return found
 
 
 def _below(candidates: Candidates, index: StaticIndex) -> Bools:

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Bools, Floats, Ints
-from termkin.ranking.features import Columns, Features
+from termkin.arrays import Bools, Columns, Floats, Ints
+from termkin.ranking.features import Features
 from termkin.ranking.queries import Queries
 from termkin.retrieval.index import StaticIndex
 from termkin.retrieval.vectors import Vectors

@@ -33,6 +33,7 @@ class Queries:
 
     texts: pl.Series
     normalised: pl.Series
+    affirmed: pl.Series
     views: pl.DataFrame
     view_vectors: Vectors
     view_offsets: Ints
@@ -78,6 +79,7 @@ class Queries:
         return cls(
             texts,
             views["string"].gather(wholes),
+            views["string"].filter(kinds == AFFIRMED),
             kept.with_columns(found=find(kept["string"], index.names.strings)),
             vectors[kept["row"].to_numpy()],
             np.searchsorted(kept["text"].to_numpy(), np.arange(len(texts) + 1)),

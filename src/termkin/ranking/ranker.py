@@ -15,6 +15,7 @@ from termkin.ranking.calibration import Calibration
 from termkin.ranking.candidates import Candidates
 from termkin.ranking.features import Features, describe
 from termkin.ranking.network import Lists, predict, stacked
+from termkin.ranking.popularity import Popularity
 from termkin.ranking.queries import Queries
 from termkin.ranking.relations import RelationModel
 from termkin.ranking.second_opinion import SecondOpinion, doubtful
@@ -39,7 +40,8 @@ class Ranker:
     """A ranker's folder also holds the encoders that it was trained with, in `static` and `transformer`."""
 
     def __init__(self, model: Model, *, cascade: bool) -> None:
-        self.encoder = StaticEncoder(Model.open(model.folder / "static"))
+        static = Model.open(model.folder / "static")
+        self.encoder, self._popularity = StaticEncoder(static), Popularity(static)
         self.calibration = Calibration(**model.settings["calibration"])
         self._columns: list[str] = model.settings["columns"]
         tensors = model.read(_NETWORKS, load_file)
@@ -60,7 +62,7 @@ class Ranker:
         """Without `allowed` there is no search and no second opinion: only the `hints` compete."""
         queries = Queries.read(texts, index)
         candidates = Candidates.gather(queries, index, allowed, hints)
-        features = describe(queries, candidates, index)
+        features = describe(queries, candidates, index, self._popularity)
         lists, _, words = Lists.of(queries, index, features, candidates.valid, self._columns)
         shares, relations = predict(self._members, lists, words), self._relations(lists, words)
         if self._second and allowed is not None and (asked := doubtful(shares[:, :-1])).any():

@@ -5,11 +5,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Bools, Floats
+from termkin.arrays import Bools, Columns, Floats
 from termkin.encoders.models import Model
 from termkin.encoders.transformer import TransformerEncoder
 from termkin.ranking.candidates import Candidates
-from termkin.ranking.features import Columns, gap
+from termkin.ranking.features import gap
 from termkin.ranking.queries import Queries
 from termkin.retrieval.index import StaticIndex
 from termkin.retrieval.vectors import Vectors

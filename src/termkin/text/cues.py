@@ -6,16 +6,17 @@ import polars as pl
 
 # What follows one of these, up to the end of its clause, is what the text is not about.
 _NEGATED = re.compile(
-    r"""(?<!with\ or\ )(?<!with/)(?<!whether\ or\ )
+    r"""(?<!\bor\ )(?<!with/)(?<!yes/)
     \b(?:no(?!\.|\ ?\#|\ of\b)|never|without|w/o|excluding|excludes?|excl|except|other\ than|denies|denied
-        |negative\ for|free\ of|ruled\ out
+        |negative\ for|absence\ of|free\ of|ruled\ out
         |not(?!\ (?:elsewhere|otherwise|specified|classified|known|stated|further))
         )\b[\s.:]+(?P<clause>[^,;()\[\]|\#?]+?)(?=\ but\b|\ with\b|\ -\ |[,;()\[\]|\#?]|$)
-    | \bnon[-\s]?(?P<word>[^\W\d_]{3,})""",
+    | \bnon(?!a(?:dec|cos|n[eo])|yl|ene)[-\s]?(?P<word>[^\W\d_]{3,})  # Chemists' "nona-" means nine.
+    | \b(?P<free>[^\W\d_]{3,})-free\b""",
     re.IGNORECASE | re.VERBOSE,
 )
 _DENIED = re.compile(
-    r"\s*(?:[:=,(-]\s*(?:no|none|never|absent)\)?|\s(?:ruled out|excluded|denied))\W*$", re.I
+    r"(?:[:=,(-]\s?(?:no|none|never|absent)\)?|\s(?:ruled out|excluded|denied))\W{0,9}$", re.I
 )
 _RELATIVE = (
     r"\b(family (history|hx)|fhx?\b.|(of|in) (your |the )?(father|mother|siblings?|parents?|relatives?)$"
@@ -58,7 +59,7 @@ _PREFIXES = (("hyper", "hypo"), ("macro", "micro"), ("tachy", "brady"), ("intra"
 
 def negated_spans(text: str) -> list[tuple[int, int]]:
     """Where the text names something only to rule it out."""
-    if denied := _DENIED.search(text):
+    if "yes" not in text.lower() and (denied := _DENIED.search(text)):
         return [(0, denied.start())]
     return [found.span(found.lastgroup or 0) for found in _NEGATED.finditer(text)]
 

@@ -8,6 +8,7 @@ from typing import Literal
 from termkin.encoders.models import Model
 from termkin.errors import needs_extra
 from termkin.learning.triples import Triples
+from termkin.ranking.popularity import Popularity
 from termkin.storage import digest
 from termkin.training.material import Material, write_card
 
@@ -63,6 +64,8 @@ def train_encoder(
     output.mkdir(parents=True, exist_ok=True)
     train(learner, triples, schedule, output, run=digest(kind, settings, material.ontology.fingerprint))
     learner.save(output)
+    if kind == "static":
+        Popularity.save(output, material.ontology, material.curated["term"])
     (output / CHECKPOINT).unlink()
     model = Model.seal(output, kind, settings)
     write_card(model)

@@ -22,6 +22,7 @@ from termkin.ranking.candidates import Candidates
 from termkin.ranking.codes import coded_terms
 from termkin.ranking.features import Features, describe
 from termkin.ranking.network import Lists
+from termkin.ranking.popularity import Popularity
 from termkin.ranking.queries import Queries
 from termkin.ranking.relations import RELATIONS, implied_relations
 from termkin.retrieval.index import StaticIndex
@@ -74,14 +75,14 @@ def all_questions(material: Material, seed: int) -> Iterator[Questions]:
         yield from made_questions(ontology, _MADE_QUESTIONS * (1 if number else 2), seed + number)
 
 
-def examples(questions: Questions, encoder: StaticEncoder) -> Iterator[Examples]:
+def examples(questions: Questions, encoder: StaticEncoder, popularity: Popularity) -> Iterator[Examples]:
     index = StaticIndex(questions.ontology, encoder)
     for start in range(0, len(questions.texts), _TEXTS_AT_ONCE):
         rows = np.arange(start, min(start + _TEXTS_AT_ONCE, len(questions.texts)))
         queries = Queries.read(questions.texts.gather(rows), index)
         hints = coded_terms(queries.texts, questions.ontology)
         candidates = Candidates.gather(queries, index, questions.ontology.live, hints)
-        features = describe(queries, candidates, index)
+        features = describe(queries, candidates, index, popularity)
         columns = list(features.columns)
         lists, words, vectors = Lists.of(queries, index, features, candidates.valid, columns)
         right = _listed(candidates.terms, questions.gold.take(rows)) & candidates.valid

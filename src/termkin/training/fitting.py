@@ -18,8 +18,9 @@ from termkin.training.examples import Examples
 _BATCH = 64
 _RATE = 4e-3
 _DECAY = 0.1
-_WORD_DROPOUT = 0.15
+_WORD_DROPOUT = 0.2
 _PREFIX_DROPOUT = 0.25
+_POPULARITY_DROPOUT = 0.1
 _OPINION_DROPOUT = 0.35
 
 Weights = dict[str, Floats]
@@ -68,7 +69,7 @@ class Pooled:
 
 
 def fit(pool: Pooled, rows: Ints, epochs: int, seed: int) -> Weights:
-    """Id prefixes and the transformer's opinion are often hidden, so that the network needs neither."""
+    """Ids, popularity and the transformer's opinion are often hidden, so that none is needed."""
     rng, generator = np.random.default_rng(seed), torch.Generator().manual_seed(seed)
     sample = (
         pool.lists.pairs[rows[:: max(1, len(rows) // 2000)]].astype(np.float32).reshape(-1, len(pool.columns))
@@ -87,7 +88,8 @@ def fit(pool: Pooled, rows: Ints, epochs: int, seed: int) -> Weights:
         for batch in np.array_split(rng.permutation(rows), -(-len(rows) // _BATCH))
     ]
     hidden = (
-        (np.array([name.startswith("from_") for name in pool.columns]), _PREFIX_DROPOUT),
+        (np.array([name.startswith(("from_", "chosen_by_id")) for name in pool.columns]), _PREFIX_DROPOUT),
+        (np.array([name.startswith("chosen_by") for name in pool.columns]), _POPULARITY_DROPOUT),
         (np.isin(pool.columns, second_opinion.COLUMNS), _OPINION_DROPOUT),
     )
     for step, batch in enumerate(batches):

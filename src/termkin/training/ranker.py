@@ -17,6 +17,7 @@ from termkin.errors import InputError, needs_extra
 from termkin.ranking import second_opinion
 from termkin.ranking.calibration import Calibration
 from termkin.ranking.network import predict, stacked
+from termkin.ranking.popularity import Popularity
 from termkin.ranking.ranker import Ranker
 from termkin.ranking.relations import RelationModel
 from termkin.ranking.second_opinion import SecondOpinion, doubtful
@@ -54,12 +55,12 @@ def train_ranker(
 
 def gather(material: Material, static: Model, transformer: Model, *, seed: int) -> Pooled:
     """Every question's candidates, with the transformer's opinion wherever a first ranker is in doubt."""
-    encoder = StaticEncoder(static)
+    encoder, popularity = StaticEncoder(static), Popularity(static)
     with scratch_cache():
         parts: list[Examples] = []
         for questions in all_questions(material, seed):
             log.info("Asking %d questions (%s)", len(questions.texts), questions.kind)
-            parts += examples(questions, encoder)
+            parts += examples(questions, encoder, popularity)
         if sum(len(part.lots) for part in parts) < _FEWEST_QUESTIONS:
             raise InputError(
                 f"too little to train a ranker on: it needs at least {_FEWEST_QUESTIONS} questions"
@@ -72,12 +73,17 @@ def gather(material: Material, static: Model, transformer: Model, *, seed: int) 
 
 
 def fit_ranker(
-    pool: Pooled, rows: Ints, encoders: Sequence[Model], output: Path, settings: dict[str, Any]
+    pool: Pooled,
+    rows: Ints,
+    encoders: Sequence[Model],
+    output: Path,
+    settings: dict[str, Any],
+    count: int = _MEMBERS,
 ) -> Model:
     """Each member of the ensemble leaves out one fold, and its answers there calibrate the whole."""
     members, shares, right = [], [], []
-    for member in range(_MEMBERS):
-        log.info("Fitting network %d of %d", member + 1, _MEMBERS)
+    for member in range(count):
+        log.info("Fitting network %d of %d", member + 1, count)
         left_out = pool.lots[rows] % _FOLDS == member
         members.append(fit(pool, _balanced(pool, rows[~left_out]), _EPOCHS, settings["seed"] + member))
         checked = rows[left_out & (pool.curated[rows] | ~pool.curated[rows].any())]

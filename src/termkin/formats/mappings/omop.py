@@ -8,7 +8,7 @@ import polars as pl
 from termkin.errors import InputError
 from termkin.formats.mappings.export import Export
 from termkin.formats.mappings.lines import by_subject, pick, word
-from termkin.results import Status
+from termkin.results import Relation, Status
 
 log = logging.getLogger("termkin")
 
@@ -32,8 +32,13 @@ def omop_batches(
     if doubtful := export.mappings.counts()[Status.REVIEW]:
         log.warning("%d rows need review, which the OMOP format has no column to show", doubtful)
     vocabulary = pl.col("id").replace_strict(vocabularies, default=pl.col("ontology"), return_dtype=pl.String)
+    # "Maps to" goes across or uphill only. Anything else would put into records what the text does not say.
+    is_mappable = (
+        pl.col("relation").is_in([Relation.EXACT, Relation.BROADER]).fill_null(True)
+        | pl.col("part").is_not_null()
+    )
     for lines in export.lines(candidates=False):
-        yield lines.select(
+        yield lines.with_columns(pl.when(is_mappable).then(pl.col("id", "ontology"))).select(
             source_code=pl.coalesce("code", "minted"),
             source_concept_id=pl.lit(0),
             source_vocabulary_id=pl.lit(source_vocabulary[:_VOCABULARY_LENGTH]),

@@ -1,0 +1,95 @@
+"""Calibration on gold sources that are left out of training in turn. The encoders have seen none of them.
+
+Usage: python benchmarks/calibration.py WORK_FOLDER, after `recipes/train.sh DATA_FOLDER WORK_FOLDER prepare`.
+"""
+
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+from accuracy import EFO, heading, line, read, shown
+
+import termkin
+from termkin.encoders.models import SHIPPED, Model
+from termkin.evaluation import Calibration, Estimate
+from termkin.training.fitting import Pooled
+from termkin.training.material import Material
+from termkin.training.ranker import fit_ranker, gather
+
+SOURCES = (
+    "gwas_catalog_2020",
+    "ot_genetics_ukb",
+    "ot_phewas_catalog",
+    "ot_clinvar",
+    "ot_other",
+    "ot_genebass",
+)
+ENCODERS = [Model.open(SHIPPED / kind) for kind in ("static", "transformer")]
+NETWORKS = 2  # Half the shipped ensemble, for half the time.
+PLOT = Path(__file__).parents[1] / "docs" / "reliability.svg"
+
+
+def questions(work: Path) -> Pooled:
+    vocabularies = [
+        work / f"vocabularies/{name}.parquet"
+        for name in ("HP", "DOID", "MESH", "NCIT", "ICD10CM", "UBERON", "MP")
+    ]
+    held_out = [work / "held-out-queries.tsv"], [work / "held-out-strings.tsv"]
+    return gather(
+        Material.load([EFO, *vocabularies], sorted(work.glob("ranker/*.tsv")), *held_out), *ENCODERS, seed=0
+    )
+
+
+def train_without(source: str, pool: Pooled, work: Path) -> None:
+    """Its texts are also left out where other sources repeat them."""
+    own = pool.kinds.str.starts_with(source).to_numpy()
+    rows = np.flatnonzero(~np.isin(pool.lots, pool.lots[own]))
+    fit_ranker(pool, rows, ENCODERS, work / "without" / source, {"seed": 0}, NETWORKS)
+
+
+def report(work: Path) -> None:
+    heading(
+        "Source", "Rows", "Top-1", "Calibration error", "Accepted", "... and agree", "Identical names agree"
+    )
+    figure, axes = plt.subplots(figsize=(5.4, 5))
+    axes.plot([0, 1], [0, 1], color="0.7", linestyle="--")
+    for source in SOURCES:
+        gold = read(work / f"ranker/{source}.tsv")
+        answers = termkin.Mapper(EFO, model=work / "without" / source).map(gold["query"], min_confidence=0)
+        pairs = [
+            (answer, ids.split("|"))
+            for answer, ids in zip(answers, gold["gold_ids"], strict=True)
+            if answer.best
+        ]
+        right = np.array([answer.best.id in ids for answer, ids in pairs])
+        accepted = np.array([answer.status == "accept" for answer, _ in pairs])
+        identical = np.array(
+            [answer.reason.startswith(("the text is the term's", "the text is a syn")) for answer, _ in pairs]
+        )
+        calibration = Calibration.of(np.array([answer.best.confidence for answer, _ in pairs]), right)
+        shares = [
+            shown(Estimate.proportion(hits)) for hits in (right, accepted, right[accepted], right[identical])
+        ]
+        line(
+            source,
+            len(pairs),
+            shares[0],
+            f"{calibration.error:.3f}",
+            *shares[1:3],
+            f"{shares[3]}, n={identical.sum()}",
+        )
+        points = [(confidence, hits.value) for confidence, hits in calibration.bins if hits.rows >= 20]
+        axes.plot(*zip(*points, strict=True), marker="o", markersize=4, label=source)
+    axes.set(xlabel="Confidence", ylabel="Share of rows where the curators agree", xlim=(0, 1), ylim=(0, 1))
+    axes.legend(frameon=False)
+    plt.rcParams["svg.fonttype"] = "none"
+    figure.savefig(PLOT, bbox_inches="tight", metadata={"Date": None})
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    asked = questions(folder)
+    for name in SOURCES:
+        train_without(name, asked, folder)
+    report(folder)

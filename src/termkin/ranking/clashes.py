@@ -1,0 +1,83 @@
+"""Features for what vectors miss: negation, numbers, opposites and initials."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from termkin.arrays import Bools, Columns, Ints
+from termkin.ranking.queries import Queries
+from termkin.ranking.words import WordMatches
+from termkin.retrieval.index import StaticIndex
+from termkin.text.cues import about_relatives, contrasts
+from termkin.text.normalise import distinct
+
+_NEGATION = r"\b(no|not|non\w*|without|never|absent|absence|except|excluding|negative|free)\b"
+
+
+def clashes(queries: Queries, index: StaticIndex, strings: Ints, matches: WordMatches) -> Columns:
+    unique, places = distinct(pl.Series(strings.ravel()))
+    spelled, at = index.names.strings.gather(unique), places.to_numpy().reshape(strings.shape)
+    words = matches.words
+    weights = index.word_lengths[words] * (words >= 0)
+    name_denies = spelled.str.contains(_NEGATION).to_numpy()[at]
+    has_digit = index.words.str.contains(r"\d").to_numpy()[words] & (words >= 0)
+    text_digit = np.append(queries.words.str.contains(r"\d").to_numpy(), False)[queries.text_words]
+    by_side: dict[str, Any] = {
+        **_claims(queries, spelled, at),
+        "denied": ((matches.of_name - matches.affirmed) * weights).sum(axis=3)
+        / weights.sum(axis=3)
+        * ~name_denies,
+        "denies": name_denies,
+        "negates": _negates(queries, spelled, at),
+        "adds_number": (has_digit & (matches.of_name < 0.9)).any(axis=3),
+        "drops_number": (text_digit[:, None, None] & (matches.of_text < 0.9)).any(axis=3),
+        "initials": _has_initials(queries, spelled, at),
+        "about_relatives": about_relatives(spelled).to_numpy()[at],
+        "short": (spelled.str.len_chars() <= 5).to_numpy()[at],
+    }
+    return {
+        "text_denies": queries.negated.any(axis=1)[:, None],
+        "text_about_relatives": about_relatives(queries.normalised).to_numpy()[:, None],
+        **{
+            f"{side}_{cue}": values[..., place]
+            for cue, values in by_side.items()
+            for place, side in enumerate(("name", "label"))
+        },
+    }
+
+
+def _claims(queries: Queries, spelled: pl.Series, at: Ints) -> Columns:
+    """Whether the text contradicts, confirms or is silent on the sides, numbers and directions of a name."""
+    stated = contrasts(queries.affirmed).rename({"row": "text"})
+    # Type 2a is also type 2, and vitamin B12 is also vitamin B.
+    stated = pl.concat([stated, stated.with_columns(pl.col("value").str.extract(r"^(\d+|\D+)"))])
+    pairs = pl.DataFrame({"text": np.indices(at.shape, np.uint32)[0].ravel(), "row": at.ravel()})
+    claims = pairs.with_row_index("cell").join(contrasts(spelled), on="row")
+    claims = claims.join(stated, on=["text", "property"], how="left").group_by("cell", "property")
+    verdicts = claims.agg(
+        agrees=(pl.col("value") == pl.col("value_right")).any(), assumes=pl.col("value_right").is_null().all()
+    ).with_columns(contradicts=~pl.col("agrees") & ~pl.col("assumes"))
+    return {
+        name: np.bincount(verdicts.filter(name)["cell"], minlength=at.size).reshape(at.shape) > 0
+        for name in ("contradicts", "assumes", "agrees")
+    }
+
+
+def _has_initials(queries: Queries, spelled: pl.Series, at: Ints) -> Bools:
+    initials = spelled.str.replace_all(r"(\S)\S*\s?", "$1")
+    words = queries.words.to_frame("word").with_row_index().filter(pl.col("word").str.len_chars() > 2)
+    as_word = initials.replace_strict(words["word"], words["index"].cast(pl.Int64), default=-2).to_numpy()
+    found: Bools = (as_word[at][..., None] == queries.text_words[:, None, None]).any(axis=3)
+    return found
+
+
+def _negates(queries: Queries, spelled: pl.Series, at: Ints) -> Bools:
+    """Where a name has "non-" before a word that the text has without it."""
+    words = spelled.str.extract(r"\bnon ?(\w{3,})")
+    cells = np.flatnonzero(words.is_not_null().to_numpy()[at])
+    texts, word = " " + queries.normalised.gather(cells // at[0].size), words.gather(at.ravel()[cells])
+    found = np.zeros(at.shape, bool)
+    joined = texts.str.replace_all(r" no[nt] ", " non")
+    found.flat[cells] = pl.select(pl.lit(joined).str.contains(pl.lit(" " + word), literal=True)).to_series()
+    return found
