@@ -83,6 +83,7 @@ def test_wrapping_numbers_sides_and_abbreviations(ask, text, label):
         ("Non-Hodgkin lymphoma, unsp, lymph nodes of multiple sites", "non-Hodgkin lymphoma"),
         ("fracture of forearm", "bone fracture"),
         ("hepatitis E", "viral hepatitis"),
+        ("pneumonia of the left lower lobe", "pneumonia"),
         ("personality disorder not attributable to brain damage", "personality disorder"),
         ("diabetes mellitus without hypertension", "diabetes mellitus"),
     ],
@@ -138,6 +139,24 @@ def test_several_things_give_several_terms_with_their_spans(ask, text, parts):
     assert answer.status == Status.REVIEW
 
 
+def test_a_further_term_is_of_the_same_kind_as_the_first(hpo):
+    assert [term.label for term in hpo.map("fever with rash")[0].terms] in (
+        ["Fever", "Skin rash"],
+        ["Skin rash", "Fever"],
+    )
+    rows = [
+        ("D:1", "label", "skull fracture"),
+        ("D:0", "label", "injury"),
+        ("A:1", "label", "jaw"),
+        ("R:0", "label", "thing"),
+    ]
+    edges = pl.DataFrame({"child": ["D:1", "D:0", "A:1"], "parent": ["D:0", "R:0", "R:0"]})
+    mixed = Ontology.from_frames(pl.DataFrame(rows, schema=["id", "scope", "text"], orient="row"), edges)
+    assert [term.label for term in Mapper(mixed).map("fracture of skull and jaw")[0].terms] == [
+        "skull fracture"
+    ]
+
+
 def test_ids_and_codes_given_as_text(ask):
     for text in ("CLINIC:0003", "clinic_0003", "MESH:D001249"):
         assert ask(text).best.label == "asthma"
@@ -175,14 +194,17 @@ def test_the_identical_name_beats_a_longer_one_that_repeats_its_words():
 
 
 def test_terms_that_share_a_name_are_all_shown_and_share_the_confidence():
-    shared = ontology("Aymé-Gripp syndrome", "Ayme-Gripp syndrome", "asthma")
-    accented, plain, unique = Mapper(shared).map(
-        ["Aymé-Gripp syndrome", "Ayme-Gripp syndrome", "asthma"], top=2
-    )
-    for answer in (accented, plain):
-        assert [term.id for term in answer.terms + answer.candidates] == ["X:0", "X:1"]
-        assert answer.status == Status.REVIEW
-        assert answer.best.confidence < unique.best.confidence - 0.2
+    shared = ontology("22q11.2 deletion syndrome", "22q11.2 Deletion Syndrome", "asthma")
+    tied, unique = Mapper(shared).map(["22q11.2 deletion syndrome", "asthma"], top=2)
+    assert [term.id for term in tied.terms + tied.candidates] == ["X:0", "X:1"]
+    assert (tied.status, tied.reason) == (Status.REVIEW, "several terms have this name")
+    assert tied.best.confidence < unique.best.confidence - 0.2
+
+
+def test_both_spellings_find_both_terms_with_their_own_first():
+    labels = ["Aymé-Gripp syndrome", "Ayme-Gripp syndrome"]
+    found = Mapper(ontology(*labels, "asthma")).map(labels, top=2)
+    assert [[term.label for term in one.terms + one.candidates] for one in found] == [labels, labels[::-1]]
 
 
 def test_the_preference_between_a_disease_and_a_phenotype_can_be_set():

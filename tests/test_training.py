@@ -135,8 +135,8 @@ def test_the_shipped_models_were_trained_without_the_test_sets(data):
     queries, strings = prepare.held_out_queries(data), prepare.new_side_strings(data)
     for folder in (SHIPPED, SHIPPED / "static", SHIPPED / "transformer"):
         settings = json.loads((folder / "termkin.json").read_text())["settings"]
-        assert settings["excluded_queries"] == pytest.approx(len(queries), abs=2)
-        assert settings["excluded_strings"] == pytest.approx(len(strings), abs=2)
+        assert settings["excluded_queries"] == len(queries)
+        assert settings["excluded_strings"] == len(strings)
 
     # Test strings also hide behind the prefixes and codes of other gold files.
     master = prepare.read_gold(data, "ukb_master").filter(pl.col("ukb_code").str.contains(r"^[A-Z]\d\d$"))

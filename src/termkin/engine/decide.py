@@ -1,13 +1,12 @@
 """From a ranking to an answer: the promises that hold whatever the ranker learned."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 
 from termkin.arrays import Bools, Floats, Ints
+from termkin.engine.signs import Signs
 from termkin.ontology import Scope
 from termkin.ranking.calibration import Calibration
 from termkin.ranking.features import SCOPES
@@ -15,7 +14,6 @@ from termkin.ranking.ranker import Ranking
 from termkin.ranking.relations import RELATIONS, implied_relations
 from termkin.results import Relation
 from termkin.retrieval.index import StaticIndex
-from termkin.text.cues import about_relatives, about_treatment, is_acronym
 
 ACCEPT_FROM = 0.8
 _CONTRADICTED = 0.02
@@ -25,8 +23,9 @@ _LESS_PREFERRED = 0.5
 _DOUBTED_AT_MOST = 0.5
 _AFFIRMED = 0.6
 _CONTENDER = 0.1
-_SAME = 0.93
+_SAME, _NEARLY_SAME = 0.93, 0.85
 _LEVELLING = 0.15
+_VERBATIM = 1e6
 
 _REASONS = {
     Relation.EXACT: "means the same as the matched name",
@@ -52,108 +51,56 @@ class Decision:
     ) -> Self:
         """`factors` scales each candidate's odds. `preference` ranks the terms' ontologies, lowest first."""
         candidates = ranking.candidates
-        cues = _Cues.of(ranking, index)
-        shares = _shares(ranking, cues, factors, preference[candidates.terms], index)
-        confidence = calibration(shares) * np.where(cues.mistaken, _DOUBTED_AT_MOST, 1) * (shares > 0)
+        signs = Signs.of(ranking, index)
+        shares = _shares(ranking, signs, factors, preference[candidates.terms], index)
+        confidence = calibration(shares) * np.where(signs.mistaken, _DOUBTED_AT_MOST, 1) * (shares > 0)
         order = np.argsort(-confidence, axis=1, kind="stable")
-        relation = _relations(ranking, cues, shares, order[:, 0])
+        relation = _relations(ranking, signs, shares, order[:, 0])
         best = np.arange(len(order)), order[:, 0]
-        is_tied = cues.identical[best] & ((cues.identical & (shares > 0.15)).sum(axis=1) > 1)
+        is_tied = signs.identical[best] & ((signs.identical & (shares > 0.15)).sum(axis=1) > 1)
+        is_at_odds = ranking.features.columns["label_contradicts"][best]
         doubts = {
-            "the text negates this term": cues.denied[best],
-            "the text and the term differ in a number, side or direction": cues.contradicted[best],
-            "the matched name and the term's label contradict each other": ranking.features.columns[
-                "label_contradicts"
-            ][best],
-            "the text is about relatives, and the term is not": cues.about_relatives[best],
-            "the text is about treatment, and the term is not": cues.about_treatment[best],
-            "a bare acronym can stand for other things": cues.acronym,
+            "the text negates this term": signs.denied[best],
+            "the text and the term differ in a number, side or direction": signs.contradicted[best],
+            "the matched name and the term's label contradict each other": is_at_odds,
+            "the text is about relatives, and the term is not": signs.about_relatives[best],
+            "the text is about treatment, and the term is not": signs.about_treatment[best],
+            "a bare acronym can stand for other things": signs.acronym,
             "several terms have this name": is_tied,
             _REASONS[Relation.NARROWER]: relation[best] == RELATIONS.index(Relation.NARROWER),
         }
         plain = np.array([_REASONS[one] for one in RELATIONS])[relation[best]]
         sure = {
-            IS_LABEL: cues.is_label[best],
-            "the text is a synonym of the term": cues.identical[best],
+            IS_LABEL: signs.is_label[best],
+            "the text is a synonym of the term": signs.identical[best],
         }
         reasons = np.select([*doubts.values(), *sure.values()], [*doubts, *sure], plain)
         acceptable = ~np.any(list(doubts.values()), axis=0) & (confidence[best] >= ACCEPT_FROM)
         return cls(order, confidence, relation, reasons, acceptable)
 
 
-@dataclass(frozen=True, eq=False)
-class _Cues:
-    is_label: Bools
-    identical: Bools
-    scope: Ints
-    contradicted: Bools
-    denied: Bools
-    about_relatives: Bools
-    about_treatment: Bools
-    acronym: Bools
-
-    @property
-    def mistaken(self) -> Bools:
-        return self.contradicted | self.denied | self.about_relatives | self.about_treatment
-
-    @classmethod
-    def of(cls, ranking: Ranking, index: StaticIndex) -> Self:
-        queries, candidates, columns = ranking.queries, ranking.candidates, ranking.features.columns
-        scope = np.where(candidates.valid, candidates.identical[..., 0], candidates.NO_SCOPE)
-        differs = scope == candidates.NO_SCOPE
-        names = index.names
-        spelled = names.strings.gather(names.string_of[candidates.name].ravel())
-        labels = names.strings.gather(index.labels[candidates.terms].ravel())
-
-        def only_in_text(cue: Callable[[pl.Series], pl.Series]) -> Bools:
-            in_term = (cue(spelled) | cue(labels)).to_numpy().reshape(scope.shape)
-            found: Bools = cue(queries.normalised).to_numpy()[:, None] & ~in_term & differs
-            return found
-
-        # Capitals alone prove nothing: "ACNE" is a word, and "copd" is not.
-        written = (
-            is_acronym(names.ontology.names["text"].gather(candidates.name.ravel()))
-            .to_numpy()
-            .reshape(scope.shape)
-        )
-        is_word, is_initials = (~differs & ~written).any(axis=1), (~differs & written).any(axis=1)
-        is_plain_label = ((scope == SCOPES[Scope.LABEL]) & ~written).any(axis=1)
-        mostly_denied = columns["name_denied"] > np.maximum(
-            0.1, 0.4 * (1 - columns["name_weight_missed_share"])
-        )
-        return cls(
-            is_label=scope == SCOPES[Scope.LABEL],
-            identical=~differs,
-            scope=scope,
-            contradicted=columns["name_contradicts"] & differs,
-            denied=(mostly_denied | columns["name_negates"]) & differs,
-            about_relatives=only_in_text(about_relatives),
-            about_treatment=only_in_text(about_treatment),
-            acronym=(is_initials & ~is_plain_label) | (is_acronym(queries.texts).to_numpy() & ~is_word),
-        )
-
-
-def _shares(ranking: Ranking, cues: _Cues, factors: Floats, preference: Ints, index: StaticIndex) -> Floats:
+def _shares(ranking: Ranking, signs: Signs, factors: Floats, preference: Ints, index: StaticIndex) -> Floats:
     candidates = ranking.candidates
     # Where all of a text is negated, its term is still the most useful thing to show.
-    affirms = ((ranking.features.columns["score_affirmed"] > _AFFIRMED) & ~cues.denied).any(
+    affirms = ((ranking.features.columns["score_affirmed"] > _AFFIRMED) & ~signs.denied).any(
         axis=1, keepdims=True
     )
     odds = ranking.shares[:, :-1].clip(1e-12) * candidates.valid * factors
-    odds *= np.where(cues.contradicted | (cues.denied & affirms), _CONTRADICTED, 1)
+    odds *= np.where(signs.contradicted | (signs.denied & affirms), _CONTRADICTED, 1)
+    odds *= np.where(signs.verbatim, _VERBATIM, 1)
     odds *= _LESS_PREFERRED ** (preference - preference.min(axis=1, keepdims=True))
     shares: Floats = odds / (odds.sum(axis=1) + ranking.shares[:, -1])[:, None].clip(1e-30)
 
-    shares = _raised(shares, cues.is_label & ~cues.acronym[:, None] & (factors > 0))
+    shares = _raised(shares, signs.is_label & ~signs.acronym[:, None] & (factors > 0))
     shares = _levelled(
-        shares, cues.scope, (factors > 0) & (preference == preference.min(axis=1, keepdims=True))
+        shares, signs.scope, (factors > 0) & (preference == preference.min(axis=1, keepdims=True))
     )
 
     # Two ontologies' terms for one thing should not split the vote: the preferred one takes it.
     best = np.arange(len(shares)), shares.argmax(axis=1)
     spellings = np.stack([index.labels[candidates.terms], index.names.string_of[candidates.name]], axis=2)
     twins = (spellings[..., None] == spellings[best][:, None, None]).any(axis=(2, 3)) & (shares > 0)
-    twins &= (index.names.scope_of[candidates.name] <= SCOPES[Scope.SYNONYM]) & ~cues.acronym[:, None]
+    twins &= (index.names.scope_of[candidates.name] <= SCOPES[Scope.SYNONYM]) & ~signs.acronym[:, None]
     first = np.where(twins, preference, preference[best][:, None]).min(axis=1, keepdims=True)
     given, heirs = 0.99 * shares * (twins & (preference > first)), shares * (twins & (preference == first))
     inherited = given.sum(axis=1, keepdims=True) * heirs / heirs.sum(axis=1, keepdims=True).clip(1e-30)
@@ -174,17 +121,20 @@ def _levelled(shares: Floats, scope: Ints, eligible: Bools) -> Floats:
     return np.where(tied, (1 - _LEVELLING) * shares + _LEVELLING * even, shares)
 
 
-def _relations(ranking: Ranking, cues: _Cues, shares: Floats, best: Ints) -> Ints:
+def _relations(ranking: Ranking, signs: Signs, shares: Floats, best: Ints) -> Ints:
     """The ranker says how a term relates if it is the right one. For long shots, the hierarchy says."""
     columns = ranking.features.columns
-    names_one_clause = (columns["clause_is_exact"] > columns["segment_is_exact"]) & (
+    # The name is one clause or phrase of a segment that has more to say.
+    is_clause = (columns["clause_is_exact"] > columns["segment_is_exact"]) & (
         columns["score_segment"] < _SAME
     )
+    is_phrase = (columns["name_weight_missed_share"] < 0.1) & (columns["segment_is_exact"] == 0)
+    is_phrase &= np.maximum(columns["score_segment"], columns["score_closest"]) < _NEARLY_SAME
     cases = {
-        Relation.EXACT: cues.scope <= SCOPES[Scope.SYNONYM],
-        Relation.RELATED: cues.mistaken,
-        Relation.BROADER: (cues.scope == SCOPES[Scope.NARROW]) | names_one_clause,
-        Relation.NARROWER: cues.scope == SCOPES[Scope.BROAD],
+        Relation.EXACT: signs.scope <= SCOPES[Scope.SYNONYM],
+        Relation.RELATED: signs.mistaken,
+        Relation.BROADER: (signs.scope == SCOPES[Scope.NARROW]) | is_clause | is_phrase,
+        Relation.NARROWER: signs.scope == SCOPES[Scope.BROAD],
     }
     stated = np.select(list(cases.values()), list(map(RELATIONS.index, cases)), -1)
     own = np.where(stated >= 0, stated, ranking.relations)

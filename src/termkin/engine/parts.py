@@ -12,8 +12,6 @@ _WHOLLY_NAMED = 0.93
 _NAMED = 0.8
 _COVERED = 0.6
 _LEAST_CONFIDENCE = 0.4
-# An ancestor of nearly everything says nothing about kinship, except in a small ontology.
-_ROOT_SHARE, _SMALL = 0.95, 1000
 
 
 def unanswered_parts(ranking: Ranking, firsts: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -54,17 +52,17 @@ def further_terms(
     found = found.filter(pl.col("confidence") >= _LEAST_CONFIDENCE)
     found = found.hstack(parts[found["answer"]]).with_columns(answer="owner")
     found = found.join(firsts.select("answer", first="term"), on="answer", maintain_order="left")
-    hierarchy = index.names.ontology.hierarchy
-    largest = max(_ROOT_SHARE * index.names.ontology.live.sum(), _SMALL)
+    ontology = index.names.ontology
+    ancestors, ids = ontology.hierarchy.ancestors, ontology.terms["id"]
 
     def adds(term: int, first: int) -> bool:
         """In "fracture of skull and jaw", "jaw" alone finds a bone, which is not what the text means."""
-        ours, theirs = hierarchy.ancestors[term], hierarchy.ancestors[first]
+        ours, theirs = ancestors[term], ancestors[first]
         shared = np.intersect1d(ours, theirs, assume_unique=True)
-        is_same_kind = (
-            min(len(ours), len(theirs)) == 1 or (hierarchy.descendant_counts[shared] <= largest).any()
-        )
-        return bool(is_same_kind) and term not in shared and first not in shared
+        # A root makes terms kin only within one vocabulary: EFO's is above bones and diseases alike.
+        needed = 1 if ids[term].split(":")[0] == ids[first].split(":")[0] else 2
+        is_same_kind = min(len(ours), len(theirs)) == 1 or len(shared) >= needed
+        return is_same_kind and term not in shared and first not in shared
 
     found = found.filter(
         pl.Series([adds(*pair) for pair in found.select("term", "first").rows()], dtype=pl.Boolean)

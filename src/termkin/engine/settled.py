@@ -28,6 +28,8 @@ def settled(
     unmatched = asked.filter(pl.col("key").is_in(known.unmatched.implode()))
     missing = asked.filter(is_missing(texts) | (asked["key"] == ""))
     ids = identified_terms(texts, names.ontology).rename({"text": "answer"})
+    # K562 is the name of a cell line before it is an ICD-10 code.
+    ids = ids.filter(find(asked["key"].gather(ids["answer"]), names.strings) < 0)
     labelled = _labelled(asked.filter(~pl.col("key").is_in(known.rejected["key"].implode())), names, allowed)
     # The first case that applies to a text settles it.
     cases = [

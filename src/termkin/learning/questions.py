@@ -1,7 +1,6 @@
 """Questions with known answers, made from an ontology by hiding part of it."""
 
 import random
-import string
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -10,7 +9,7 @@ import polars as pl
 
 from termkin.arrays import Bools, Ints, Ragged
 from termkin.learning.held_out import reserved
-from termkin.learning.rewrites import headings, narrows, rewrite
+from termkin.learning.rewrites import narrows, no_trait, rewrite
 from termkin.ontology import Ontology, Scope
 from termkin.results import Relation
 from termkin.storage import digest
@@ -129,17 +128,10 @@ def made_questions(ontology: Ontology, count: int, seed: int) -> Iterator[Questi
             "missing branch", reduced(seen, pl.lit(True), hidden), outside, 0.15, _nothing(len(outside))
         )
 
-    noise = pl.Series([_nonsense(rng) for _ in range(count // 12)], dtype=pl.String)
+    noise = pl.Series([no_trait(rng) for _ in range(count // 7)], dtype=pl.String)
     unknown = np.zeros(len(noise), np.int64), noise.clear(len(noise))
     yield Questions("nonsense", seen, ontology, noise, _nothing(len(noise)), *unknown)
 
 
 def _nothing(count: int) -> Ragged:
     return Ragged(np.zeros(count + 1, np.int64), np.zeros(0, np.int64))
-
-
-def _nonsense(rng: random.Random) -> str:
-    if rng.random() < 0.4:
-        return headings(rng, fewest=2)
-    letters = string.ascii_lowercase + rng.choice(("", "aeiou" * 2, string.digits))
-    return " ".join("".join(rng.choices(letters, k=rng.randint(3, 10))) for _ in range(rng.randint(1, 3)))

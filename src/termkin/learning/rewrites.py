@@ -41,9 +41,25 @@ _HEADINGS = """
     interview hospital inpatient register participant patient cases controls cohort study data field
     derived summary yes no ever current problems comorbidity definition
 """.split()  # noqa: SIM905
+_PAPERWORK = """
+    visit appointment interview interviewer questionnaire consent survey session module page item round
+    centre site operator technician device tablet scanner freezer tube kit batch shipment barcode file
+    upload record entry invitation reminder letter email phone address postcode signature payment voucher
+    enrolment withdrawal checklist instrument export release
+""".split()  # noqa: SIM905
+_BOOKKEEPING = (
+    *(f"{{}} {fact}" for fact in ("id", "number", "date", "time", "status", "version", "notes", "comments")),
+    *(
+        f"{{}} {fact}"
+        for fact in ("order", "name", "flag", "timestamp", "completed", "authorised", "skipped")
+    ),
+    *(f"{fact} of {{}}" for fact in ("date", "day", "name", "method", "language", "place", "number", "copy")),
+    *("reason for skipping {}", "reason {} not done", "who entered the {}", "was the {} received?"),
+    *("time taken to finish {}", "please confirm your {}", "which {} was used", "staff initials for {}"),
+)
 
 
-def headings(rng: random.Random, fewest: int = 1) -> str:
+def _headings(rng: random.Random, fewest: int = 1) -> str:
     return " ".join(rng.sample(_HEADINGS, rng.randint(fewest, 4)))
 
 
@@ -58,7 +74,7 @@ def rewrite(name: str, rng: random.Random) -> str:
     if kind < 0.35:
         return rng.choice(_FRAMES).format(name)
     if kind < 0.7:
-        heading = headings(rng)
+        heading = _headings(rng)
         code = f"{rng.choice(string.ascii_lowercase)}{rng.randrange(100):02} " if rng.random() < 0.3 else ""
         return f"{heading}: {code}{name}" if rng.random() < 0.7 else f"{code}{name} | {heading}"
     words = name.split()
@@ -70,3 +86,15 @@ def rewrite(name: str, rng: random.Random) -> str:
         slips = (head + tail, head + tail[0] + letter + tail[1:], head + rng.choice("aeiou" + letter) + tail)
         words[at] = rng.choice((*slips, word.removesuffix("s") if word.endswith("s") else word + "s"))
     return " ".join(words)
+
+
+def no_trait(rng: random.Random) -> str:
+    """Gibberish, bare headings, or the bookkeeping that fills a data dictionary."""
+    kind = rng.random()
+    if kind < 0.25:
+        letters = string.ascii_lowercase + rng.choice(("", "aeiou" * 2, string.digits))
+        return " ".join("".join(rng.choices(letters, k=rng.randint(3, 10))) for _ in range(rng.randint(1, 3)))
+    if kind < 0.35:
+        return _headings(rng, fewest=2)
+    thing = " ".join(rng.sample(_PAPERWORK, rng.choice((1, 1, 2))))
+    return rng.choice(_BOOKKEEPING).format(thing)

@@ -11,7 +11,7 @@ from termkin.results import Relation
 
 RELATIONS = tuple(Relation)
 _PENALTY = 60
-_WORD_SCALE = 4
+_WORD_SCALE = 2
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,8 +16,8 @@ from termkin.text.normalise import distinct
 from termkin.training.examples import Examples
 
 _BATCH = 64
-_RATE = 4e-3
-_DECAY = 0.1
+_RATE = 2e-3
+_DECAY = 0.3
 _WORD_DROPOUT = 0.2
 _PREFIX_DROPOUT = 0.25
 _POPULARITY_DROPOUT = 0.1

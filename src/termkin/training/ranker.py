@@ -30,9 +30,9 @@ with needs_extra("train"):
 
 _MEMBERS = 4
 _FOLDS = 8
-_EPOCHS = 4
+_EPOCHS = 6
 _FEWEST_QUESTIONS = 100
-_CURATED_RELATION, _MADE_RELATION, _WRONG_TERM = 3.0, 0.3, 0.1
+_CURATED_RELATION, _MADE_RELATION, _WRONG_TERM = 1.0, 0.05, 0.02
 
 log = logging.getLogger("termkin")
 
@@ -85,7 +85,9 @@ def fit_ranker(
     for member in range(count):
         log.info("Fitting network %d of %d", member + 1, count)
         left_out = pool.lots[rows] % _FOLDS == member
-        members.append(fit(pool, _balanced(pool, rows[~left_out]), _EPOCHS, settings["seed"] + member))
+        members.append(
+            fit(pool, _balanced(pool, rows[~left_out], member), _EPOCHS, settings["seed"] + member)
+        )
         checked = rows[left_out & (pool.curated[rows] | ~pool.curated[rows].any())]
         predicted = shares_of(members[-1:], pool, checked)[:, :-1]
         shares.append(predicted.max(axis=1))
@@ -117,11 +119,14 @@ def fit_relations(pool: Pooled, rows: Ints) -> RelationModel:
     return RelationModel.fit(lists, places, pool.word_vectors, pool.relations[rows, places], weights)
 
 
-def _balanced(pool: Pooled, rows: Ints) -> Ints:
-    """The rows that are not stale, with small curated sources twice so that one large one sets no habits."""
+def _balanced(pool: Pooled, rows: Ints, member: int) -> Ints:
+    """A member's rows: no stale ones, small curated sources twice, and half of the made questions.
+
+    Otherwise the largest source would set the habits, and made questions would drown real ones.
+    """
     sources = pool.kinds.str.split(", plain").list.first().to_frame("source")
     sizes = sources.select(pl.len().over("source")).to_series().to_numpy() * pool.curated
-    rows = rows[~pool.stale[rows]]
+    rows = rows[~pool.stale[rows] & (pool.curated[rows] | (rows % 2 == member % 2))]
     return np.concatenate([rows, rows[pool.curated[rows] & (sizes[rows] < sizes.max() / 2)]])
 
 
