@@ -98,6 +98,14 @@ def test_bad_input_gets_one_line_and_status_2(termkin_command, arguments, messag
     assert message in termkin_command("map", *arguments, status=2).stderr.splitlines()[-1]
 
 
+def test_a_run_leaves_no_telemetry_or_other_trace_outside_the_cache(tmp_path):
+    home = tmp_path / "home"
+    home.mkdir()
+    folders = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "TMPDIR"), str(home))
+    finish(start(tmp_path / "cache", TRAITS, "--to", CLINIC, **folders))
+    assert not list(home.iterdir())
+
+
 def test_help_loads_no_numerical_library():
     check = "import sys, termkin.cli; sys.exit(bool({'numpy', 'polars', 'rich'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
@@ -107,7 +115,7 @@ def test_the_cache_survives_a_kill_and_two_processes_and_changes_nothing(tmp_pat
     arguments = (TRAITS, "--to", "hpo", "--top", "5")
     expected = finish(start(tmp_path / "alone", *arguments))
 
-    cache = tmp_path / "shared"
+    cache = tmp_path / "a [shared] cache"
     victim = start(cache, *arguments)
     while victim.poll() is None and not list(cache.glob("indexes/*.draft")):
         time.sleep(0.002)

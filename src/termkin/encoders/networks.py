@@ -10,6 +10,7 @@ from termkin.arrays import Floats, Ints
 from termkin.encoders.batching import BATCH_TOKENS
 from termkin.encoders.model_folder import ModelFolder
 from termkin.encoders.pooling import Pooling
+from termkin.encoders.runtime import onnx_runtime
 from termkin.errors import InputError, needs_extra
 
 Tokenize = Callable[[list[str]], list[list[int]]]
@@ -60,8 +61,7 @@ def _torch(folder: ModelFolder, pooling: Pooling | None, device: str) -> Network
 
 
 def _onnx(folder: ModelFolder, pooling: Pooling | None, device: str) -> Network:
-    import onnxruntime
-
+    onnxruntime = onnx_runtime()
     tokenize = _tokenizer(folder, special_tokens=True)
     kind, _, number = device.partition(":")
     provider = f"{kind.upper()}ExecutionProvider"

@@ -9,6 +9,7 @@ from tokenizers import Tokenizer
 from termkin.arrays import Floats, Ints, Ragged
 from termkin.encoders.batching import encode_by_length
 from termkin.encoders.models import Model
+from termkin.encoders.runtime import onnx_runtime
 from termkin.text.normalise import normalise
 
 GRAPH = "transformer.onnx"
@@ -19,16 +20,14 @@ _BATCH_TOKENS = 256
 
 class TransformerEncoder:
     def __init__(self, model: Model) -> None:
-        from onnxruntime import InferenceSession, SessionOptions
-
-        options = SessionOptions()
-        options.add_session_config_entry(
-            "session.intra_op.allow_spinning", "0"
-        )  # Other batches need the cores.
+        runtime = onnx_runtime()
+        options = runtime.SessionOptions()
+        # Other batches need the cores while this one waits.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self.fingerprint = model.fingerprint
         self._tokenizer = model.read(TOKENIZER, Tokenizer.from_file)
         self._session = model.read(
-            GRAPH, lambda path: InferenceSession(path, options, ["CPUExecutionProvider"])
+            GRAPH, lambda path: runtime.InferenceSession(path, options, ["CPUExecutionProvider"])
         )
         self._width = self._session.get_outputs()[0].shape[-1]
 

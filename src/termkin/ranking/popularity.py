@@ -1,5 +1,6 @@
 """How often curators chose each term, in the mappings that the static encoder was trained on."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ class Popularity:
     """Counts go by label as well as by id, so they carry over to other releases and other ontologies."""
 
     def __init__(self, static: Model) -> None:
-        counts = static.read(_COUNTS, pl.read_parquet)
+        counts = static.read(_COUNTS, partial(pl.read_parquet, glob=False))
         self._by = {key: counts.group_by(key).agg(pl.sum("count")) for key in ("id", "label")}
 
     @staticmethod

@@ -11,7 +11,7 @@ from termkin.encoders.static import StaticEncoder, sum_rows
 from termkin.ontology import Ontology
 from termkin.retrieval.names import Names, find
 from termkin.retrieval.nearest import Scores
-from termkin.retrieval.stored import mapped, stored_folder
+from termkin.retrieval.stored import mapped, stored_folder, stored_strings
 from termkin.retrieval.vectors import Vectors
 from termkin.text.normalise import normalise, split_words
 from termkin.text.shorthand import SHORTHAND
@@ -25,7 +25,7 @@ class StaticIndex:
         self.names = Names.open(ontology, normalise)
         folder = stored_folder(self._build, self.names.key, encoder.fingerprint)
         self.vectors = Vectors.open(folder, "strings")
-        self.words = pl.read_ipc(folder / "words.arrow")["word"]
+        self.words = stored_strings(folder, "words")
         self.word_vectors = Vectors.open(folder, "words")
         self.word_lengths = mapped(folder, "word_lengths")
         self.words_of = Ragged(mapped(folder, "offsets"), mapped(folder, "values"))

@@ -11,7 +11,7 @@ import polars as pl
 from termkin.arrays import Bools, Ints, Ragged
 from termkin.errors import InputError
 from termkin.ontology import Ontology
-from termkin.retrieval.stored import stored_folder
+from termkin.retrieval.stored import stored_folder, stored_strings
 
 Spelling = Callable[[pl.Series], pl.Series]
 
@@ -44,7 +44,7 @@ class Names:
             np.save(folder / "string_of.npy", np.where(usable, places, -1))
 
         folder = stored_folder(build, ontology.fingerprint, spelling.__name__)
-        strings = pl.read_ipc(folder / "strings.arrow")["string"]
+        strings = stored_strings(folder, "strings")
         string_of = np.load(folder / "string_of.npy")
         rows = np.flatnonzero(string_of >= 0)
         return cls(
