@@ -115,6 +115,8 @@ def test_a_negated_thing_is_marked_and_never_accepted(ask, text):
         ("Illnesses of father: lung cancer", "lung cancer"),
         ("family history of glaucoma", "glaucoma"),
         ("medication for migraine", "migraine"),
+        ("bundle branch block", "right bundle branch block"),
+        ("spinocerebellar ataxia", "spinocerebellar ataxia type 3"),
     ],
 )
 def test_a_near_miss_is_neither_exact_nor_accepted(text, only_term):

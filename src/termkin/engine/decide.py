@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from termkin.arrays import Bools, Floats, Ints
-from termkin.engine.signs import Signs
+from termkin.engine.signs import Signs, says_less, says_more
 from termkin.ontology import Scope
 from termkin.ranking.calibration import Calibration
 from termkin.ranking.features import SCOPES
@@ -23,7 +23,6 @@ _LESS_PREFERRED = 0.5
 _DOUBTED_AT_MOST = 0.5
 _AFFIRMED = 0.6
 _CONTENDER = 0.1
-_SAME, _NEARLY_SAME = 0.93, 0.85
 _LEVELLING = 0.15
 _VERBATIM = 1e6
 
@@ -124,17 +123,11 @@ def _levelled(shares: Floats, scope: Ints, eligible: Bools) -> Floats:
 def _relations(ranking: Ranking, signs: Signs, shares: Floats, best: Ints) -> Ints:
     """The ranker says how a term relates if it is the right one. For long shots, the hierarchy says."""
     columns = ranking.features.columns
-    # The name is one clause or phrase of a segment that has more to say.
-    is_clause = (columns["clause_is_exact"] > columns["segment_is_exact"]) & (
-        columns["score_segment"] < _SAME
-    )
-    is_phrase = (columns["name_weight_missed_share"] < 0.1) & (columns["segment_is_exact"] == 0)
-    is_phrase &= np.maximum(columns["score_segment"], columns["score_closest"]) < _NEARLY_SAME
     cases = {
         Relation.EXACT: signs.scope <= SCOPES[Scope.SYNONYM],
         Relation.RELATED: signs.mistaken,
-        Relation.BROADER: (signs.scope == SCOPES[Scope.NARROW]) | is_clause | is_phrase,
-        Relation.NARROWER: signs.scope == SCOPES[Scope.BROAD],
+        Relation.BROADER: (signs.scope == SCOPES[Scope.NARROW]) | says_less(columns),
+        Relation.NARROWER: (signs.scope == SCOPES[Scope.BROAD]) | says_more(columns),
     }
     stated = np.select(list(cases.values()), list(map(RELATIONS.index, cases)), -1)
     own = np.where(stated >= 0, stated, ranking.relations)

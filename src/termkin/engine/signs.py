@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Bools, Ints
+from termkin.arrays import Bools, Columns, Ints
 from termkin.ontology import Scope
 from termkin.ranking.features import SCOPES
 from termkin.ranking.ranker import Ranking
@@ -74,3 +74,22 @@ class Signs:
             about_treatment=only_in_text(about_treatment),
             acronym=(is_initials & ~is_plain_label) | (is_acronym(queries.texts).to_numpy() & ~is_word),
         )
+
+
+def says_less(columns: Columns) -> Bools:
+    """Where the name is a clause or a phrase of a segment that has more to say."""
+    cosine = np.maximum(columns["score_segment"], columns["score_closest"])
+    is_clause = columns["clause_is_exact"] > columns["segment_is_exact"]
+    is_phrase = (columns["name_weight_missed_share"] < 0.1) & (columns["segment_is_exact"] == 0)
+    drops_words = (cosine < 0.85) | (columns["text_by_term_missed_share"] > 0.15)
+    less: Bools = (cosine < 0.93) & (is_clause | (is_phrase & drops_words))
+    return less
+
+
+def says_more(columns: Columns) -> Bools:
+    """Where both the name and the label give a side, a direction or a number on which the text is silent."""
+    name, label = (columns[f"{side}_assumes"] | columns[f"{side}_adds_number"] for side in ("name", "label"))
+    more: Bools = (
+        name & label & (columns["name_weight_missed_share"] > 0.05) & (columns["segment_is_exact"] == 0)
+    )
+    return more

@@ -37,7 +37,7 @@ def clashes(queries: Queries, index: StaticIndex, strings: Ints, matches: WordMa
         "short": (spelled.str.len_chars() <= 5).to_numpy()[at],
     }
     return {
-        "text_denies": queries.negated.any(axis=1)[:, None],
+        "text_denies": np.asarray(queries.negated.any(axis=1, keepdims=True)),
         "text_about_relatives": about_relatives(queries.normalised).to_numpy()[:, None],
         **{
             f"{side}_{cue}": values[..., place]
@@ -54,10 +54,15 @@ def _claims(queries: Queries, spelled: pl.Series, at: Ints) -> Columns:
     stated = pl.concat([stated, stated.with_columns(pl.col("value").str.extract(r"^(\d+|\D+)"))])
     pairs = pl.DataFrame({"text": np.indices(at.shape, np.uint32)[0].ravel(), "row": at.ravel()})
     claims = pairs.with_row_index("cell").join(contrasts(spelled), on="row")
-    claims = claims.join(stated, on=["text", "property"], how="left").group_by("cell", "property")
-    verdicts = claims.agg(
-        agrees=(pl.col("value") == pl.col("value_right")).any(), assumes=pl.col("value_right").is_null().all()
-    ).with_columns(contradicts=~pl.col("agrees") & ~pl.col("assumes"))
+    claims = claims.join(stated, on=["text", "property"], how="left")
+    verdicts = (
+        claims.group_by("cell", "property")
+        .agg(
+            agrees=(pl.col("value") == pl.col("value_right")).any(),
+            assumes=pl.col("value_right").is_null().all(),
+        )
+        .with_columns(contradicts=~pl.col("agrees") & ~pl.col("assumes"))
+    )
     return {
         name: np.bincount(verdicts.filter(name)["cell"], minlength=at.size).reshape(at.shape) > 0
         for name in ("contradicts", "assumes", "agrees")
