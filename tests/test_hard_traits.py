@@ -41,6 +41,7 @@ def id_of(label):
         ("oesophagitis", "esophagitis"),
         ("anaemia", "anemia"),
         ("body_mass_index", "body mass index"),
+        ('<div class="label"><b>Pneumonia</b>&nbsp;</div>', "pneumonia"),
         ("Type II diabetes mellitus", "type 2 diabetes mellitus"),
         ("Myopathy and diabetes mellitus", "myopathy and diabetes mellitus"),
     ],

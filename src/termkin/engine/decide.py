@@ -22,6 +22,7 @@ IS_LABEL = "the text is the term's label"
 _LESS_PREFERRED = 0.5
 _DOUBTED_AT_MOST = 0.5
 _AFFIRMED = 0.6
+_SHARPNESS = 20
 _CONTENDER = 0.1
 _LEVELLING = 0.15
 _VERBATIM = 1e6
@@ -80,11 +81,16 @@ class Decision:
 
 def _shares(ranking: Ranking, signs: Signs, factors: Floats, preference: Ints, index: StaticIndex) -> Floats:
     candidates = ranking.candidates
-    # Where all of a text is negated, its term is still the most useful thing to show.
+    # Where all of a text is negated, the nearest name is still the most useful thing to show.
     affirms = ((ranking.features.columns["score_affirmed"] > _AFFIRMED) & ~signs.denied).any(
         axis=1, keepdims=True
     )
     odds = ranking.shares[:, :-1].clip(1e-12) * candidates.valid * factors
+    nearness = np.exp(_SHARPNESS * candidates.name_cosine) * signs.denied * (odds > 0)
+    nearness *= (odds * signs.denied).sum(axis=1, keepdims=True) / nearness.sum(axis=1, keepdims=True).clip(
+        1e-30
+    )
+    odds = np.where(signs.denied & ~affirms, nearness, odds)
     odds *= np.where(signs.contradicted | (signs.denied & affirms), _CONTRADICTED, 1)
     odds *= np.where(signs.verbatim, _VERBATIM, 1)
     odds *= _LESS_PREFERRED ** (preference - preference.min(axis=1, keepdims=True))

@@ -15,6 +15,7 @@ from termkin.ranking.ranker import Ranker, Ranking
 from termkin.ranking.relations import RELATIONS
 from termkin.results import Status
 from termkin.retrieval.index import StaticIndex
+from termkin.text.segments import without_markup
 
 _RELATION_NAMES = np.array([relation.value for relation in RELATIONS])
 _NONE_FITS = "no term is likely enough"
@@ -29,6 +30,7 @@ class Ranked:
         self._index = StaticIndex(known.ontology, ranker.encoder)
 
     def answer(self, texts: pl.Series, contexts: pl.Series, top: int, least: float) -> Found:
+        texts = pl.Series(map(without_markup, texts), dtype=pl.String)
         sure = float(self._ranker.calibration(np.array(OWN_LABEL)))
         answers, matches = settled(texts, self._known, self._index.names, self._allowed, sure)
         # A label is ranked after all if it falls short of `least`, or for its runners-up.

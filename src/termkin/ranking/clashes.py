@@ -53,8 +53,8 @@ def _claims(queries: Queries, spelled: pl.Series, at: Ints) -> Columns:
     # Type 2a is also type 2, and vitamin B12 is also vitamin B.
     stated = pl.concat([stated, stated.with_columns(pl.col("value").str.extract(r"^(\d+|\D+)"))])
     pairs = pl.DataFrame({"text": np.indices(at.shape, np.uint32)[0].ravel(), "row": at.ravel()})
-    claims = pairs.with_row_index("cell").join(contrasts(spelled), on="row")
-    claims = claims.join(stated, on=["text", "property"], how="left")
+    pairs = pairs.with_row_index("cell")
+    claims = pairs.join(contrasts(spelled), on="row").join(stated, on=["text", "property"], how="left")
     verdicts = (
         claims.group_by("cell", "property")
         .agg(
@@ -63,9 +63,20 @@ def _claims(queries: Queries, spelled: pl.Series, at: Ints) -> Columns:
         )
         .with_columns(contradicts=~pl.col("agrees") & ~pl.col("assumes"))
     )
+    # "Hepatitis E" against a name that has "hepatitis" and no "E".
+    numbered = pairs.join(stated.filter(pl.col("property").str.starts_with("after ")), on="text")
+    numbered, words = (
+        numbered.with_columns(words=spelled.gather(numbered["row"]).str.split(" ")),
+        pl.col("words"),
+    )
+    has_value = words.list.contains(pl.col("value")).any().over("cell", "property")
+    omitted = numbered.filter(words.list.contains(pl.col("property").str.strip_prefix("after ")) & ~has_value)
+    found = {name: verdicts.filter(name) for name in ("contradicts", "assumes", "agrees")} | {
+        "omits": omitted
+    }
     return {
-        name: np.bincount(verdicts.filter(name)["cell"], minlength=at.size).reshape(at.shape) > 0
-        for name in ("contradicts", "assumes", "agrees")
+        name: np.bincount(rows["cell"], minlength=at.size).reshape(at.shape) > 0
+        for name, rows in found.items()
     }
 
 

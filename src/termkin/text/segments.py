@@ -13,8 +13,18 @@ _JOINER = re.compile(
     r"|,\s|(?<=[a-z]{4})\s?/\s?(?=[a-z]{4})",
     re.IGNORECASE,
 )
+_MARKUP = re.compile(
+    r"</?(?:[abipu]|br|div|em|font|h\d|hr|li|ol|span|strong|su[bp]|t[dhr]|table|tbody|ul)"
+    r"(?:\s[^<>]*)?/?>|&nbsp;",
+    re.IGNORECASE,
+)
 
 Span = tuple[int, int]
+
+
+def without_markup(text: str) -> str:
+    """REDCap labels carry HTML. Spaces take its place, so that spans still point into the user's text."""
+    return _MARKUP.sub(lambda tag: " " * len(tag.group()), text)
 
 
 def segments(text: str) -> list[Span]:
