@@ -142,6 +142,15 @@ def test_several_things_give_several_terms_with_their_spans(ask, text, parts):
     assert answer.status == Status.REVIEW
 
 
+def test_a_name_that_negates_another_word_does_not_answer_a_negation(hpo):
+    answer = hpo.map("no seizures")[0]
+    assert (answer.best.label, answer.best.relation, answer.status) == (
+        "Seizure",
+        Relation.RELATED,
+        Status.REVIEW,
+    )
+
+
 def test_a_further_term_is_of_the_same_kind_as_the_first(hpo):
     assert [term.label for term in hpo.map("fever with rash")[0].terms] in (
         ["Fever", "Skin rash"],

@@ -60,7 +60,7 @@ class Signs:
         as_written = lower_case(names.ontology.terms["label"].gather(candidates.terms.ravel()))
         texts = lower_case(queries.texts).gather(np.indices(scope.shape)[0].ravel())
         verbatim = as_written.eq_missing(texts).to_numpy().reshape(scope.shape)
-        mostly_denied = columns["name_denied"] > np.maximum(
+        mostly_denied = columns["name_ruled_out"] > np.maximum(
             0.1, 0.4 * (1 - columns["name_weight_missed_share"])
         )
         return cls(

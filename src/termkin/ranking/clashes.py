@@ -23,13 +23,15 @@ def clashes(queries: Queries, index: StaticIndex, strings: Ints, matches: WordMa
     name_denies = spelled.str.contains(_NEGATION).to_numpy()[at]
     has_digit = index.words.str.contains(r"\d").to_numpy()[words] & (words >= 0)
     text_digit = np.append(queries.words.str.contains(r"\d").to_numpy(), False)[queries.text_words]
+    denied = ((matches.of_name - matches.affirmed) * weights).sum(axis=3) / weights.sum(axis=3)
+    negates, other_word = _non_words(queries, spelled, at)
     by_side: dict[str, Any] = {
         **_claims(queries, spelled, at),
-        "denied": ((matches.of_name - matches.affirmed) * weights).sum(axis=3)
-        / weights.sum(axis=3)
-        * ~name_denies,
+        "denied": denied * ~name_denies,
         "denies": name_denies,
-        "negates": _negates(queries, spelled, at),
+        # "Non-motor seizure" negates a word, but not the one that "no seizures" does.
+        "ruled_out": denied * (~name_denies | other_word),
+        "negates": negates,
         "adds_number": (has_digit & (matches.of_name < 0.9)).any(axis=3),
         "drops_number": (text_digit[:, None, None] & (matches.of_text < 0.9)).any(axis=3),
         "initials": _has_initials(queries, spelled, at),
@@ -88,12 +90,13 @@ def _has_initials(queries: Queries, spelled: pl.Series, at: Ints) -> Bools:
     return found
 
 
-def _negates(queries: Queries, spelled: pl.Series, at: Ints) -> Bools:
-    """Where a name has "non-" before a word that the text has without it."""
+def _non_words(queries: Queries, spelled: pl.Series, at: Ints) -> tuple[Bools, Bools]:
+    """Where a name has "non-" before a word that the text has without it, and before one that it lacks."""
     words = spelled.str.extract(r"\bnon ?(\w{3,})")
     cells = np.flatnonzero(words.is_not_null().to_numpy()[at])
     texts, word = " " + queries.normalised.gather(cells // at[0].size), words.gather(at.ravel()[cells])
-    found = np.zeros(at.shape, bool)
-    joined = texts.str.replace_all(r" no[nt] ", " non")
-    found.flat[cells] = pl.select(pl.lit(joined).str.contains(pl.lit(" " + word), literal=True)).to_series()
-    return found
+    joined = pl.lit(texts.str.replace_all(r" no[nt] ", " non"))
+    affirmed, lacking = np.zeros((2, *at.shape), bool)
+    affirmed.flat[cells] = pl.select(joined.str.contains(pl.lit(" " + word), literal=True)).to_series()
+    lacking.flat[cells] = pl.select(~joined.str.contains(pl.lit(word), literal=True)).to_series()
+    return affirmed, lacking
