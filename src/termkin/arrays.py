@@ -52,6 +52,10 @@ class Ragged:
             offsets, self.values[np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)]
         )
 
+    def holds(self, values: Ints) -> Bools:
+        """For a matrix with a row for each list, which cells are in their row's list."""
+        return np.isin(np.arange(len(values))[:, None] << 32 | values, self.rows << 32 | self.values)
+
     def padded(self, width: int, filler: int = -1) -> Ints:
         """The first `width` values of each list, as the rows of a matrix."""
         places = self.offsets[:-1, None] + np.arange(width)

@@ -72,11 +72,11 @@ class Candidates:
         def per_view(values: NDArray[Any]) -> NDArray[Any]:
             return values.T.reshape(*terms.shape, VIEWS)
 
-        hint_keys = hints["text"].to_numpy() << 32 | hints["term"].to_numpy()
+        hinted = Ragged.from_pairs(hints["text"].to_numpy(), hints["term"].to_numpy(), len(queries))
         return cls(
             terms,
             valid,
-            np.isin(np.arange(len(terms))[:, None] << 32 | terms, hint_keys),
+            hinted.holds(terms),
             rows.values[best].reshape(terms.shape),
             cosines[0, best].reshape(terms.shape),
             (np.add.reduceat(cosines[0].astype(np.float64), starts) / rows.lengths).reshape(terms.shape),

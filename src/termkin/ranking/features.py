@@ -41,7 +41,7 @@ def describe(
     columns = _similarity(queries, candidates, index)
     columns |= _coverage(queries, candidates, index, matches)
     columns |= clashes(queries, index, strings, matches)
-    columns |= _place(queries, candidates, index, below)
+    columns |= _place(candidates, index, below)
     columns |= popularity.columns(candidates.terms, index)
     return Features(columns, below, matches)
 
@@ -101,7 +101,7 @@ def _coverage(queries: Queries, candidates: Candidates, index: StaticIndex, matc
     has_word = queries.text_words >= 0
     known = np.append(find(queries.words, index.words), -1)[queries.text_words]
     in_text = {
-        "weight": np.append(queries.word_lengths, 0)[queries.text_words] * ~queries.negated,
+        "weight": queries.text_weights,
         "rarity": np.append(index.word_rarity, 1)[known] * has_word,
     }
     in_name = {"weight": index.word_lengths, "rarity": index.word_rarity}
@@ -150,7 +150,7 @@ def _below(candidates: Candidates, index: StaticIndex) -> Bools:
     return below.reshape(count, width, width) & valid[:, None] & ~np.eye(width, dtype=bool)
 
 
-def _place(queries: Queries, candidates: Candidates, index: StaticIndex, below: Bools) -> Columns:
+def _place(candidates: Candidates, index: StaticIndex, below: Bools) -> Columns:
     ontology, terms = index.names.ontology, candidates.terms
     hierarchy, scores = ontology.hierarchy, candidates.cosines[..., 0]
     descendants = hierarchy.descendant_counts[terms]

@@ -40,13 +40,12 @@ class Lists:
         """The lists, with their words and those words' vectors."""
         matches = features.matches
         used = np.flatnonzero(np.bincount(matches.words.ravel().clip(0)))
-        text_weights = np.append(queries.word_lengths, 0)[queries.text_words] * ~queries.negated
         lists = cls(
             stacked(features.columns, columns, valid.shape),
             valid,
             features.below,
             queries.text_words.clip(0),
-            _scaled(text_weights),
+            _scaled(queries.text_weights),
             matches.of_text.max(axis=2),
             len(queries.words) + np.searchsorted(used, matches.words),
             _scaled(index.word_lengths[matches.words] * (matches.words >= 0)),

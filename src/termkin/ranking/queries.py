@@ -65,9 +65,7 @@ class Queries:
         lengths = np.sqrt(np.einsum("ij,ij->i", word_vectors, word_vectors))
         text_words = _weightiest(lists.take(wholes), lengths)
         affirmed = lists.take(np.flatnonzero(kinds == AFFIRMED))
-        negated = ~np.isin(
-            np.arange(len(texts))[:, None] << 32 | text_words, affirmed.rows << 32 | affirmed.values
-        )
+        negated = ~affirmed.holds(text_words)
         kept = (
             views.with_row_index("row")
             .with_columns(relevance=vectors.paired_cosines(vectors[wholes[owners]]))
@@ -92,6 +90,12 @@ class Queries:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    @property
+    def text_weights(self) -> Floats:
+        """How much each of `text_words` matters: nothing where it is padding or negated."""
+        weights: Floats = np.append(self.word_lengths, 0)[self.text_words] * ~self.negated
+        return weights
 
     def by_view(self, column: str, filler: float) -> Floats:
         """A column of `views` as a matrix of texts by views."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Bools, Floats, Ints, Ragged
+from termkin.arrays import Bools, Floats, Ints
 from termkin.encoders.static import StaticEncoder
 from termkin.learning.questions import (
     Questions,
@@ -85,7 +85,7 @@ def examples(questions: Questions, encoder: StaticEncoder, popularity: Popularit
         features = describe(queries, candidates, index, popularity)
         columns = list(features.columns)
         lists, words, vectors = Lists.of(queries, index, features, candidates.valid, columns)
-        right = _listed(candidates.terms, questions.gold.take(rows)) & candidates.valid
+        right = questions.gold.take(rows).holds(candidates.terms) & candidates.valid
         stale = _stale(features, candidates.valid, right) & questions.is_curated
         relations = _relations(questions, rows, candidates.terms)
         lots = np.array([zlib.crc32(bag.encode()) for bag in word_bag(queries.texts)])
@@ -112,11 +112,6 @@ def _without_exclusions(ontology: Ontology, material: Material) -> Ontology:
     return reduced(ontology, material.exclusions.allow(names["text"], names["scope"] == Scope.LABEL))
 
 
-def _listed(terms: Ints, lists: Ragged) -> Bools:
-    """Which of each row's terms are in that row's list."""
-    return np.isin(np.arange(len(terms))[:, None] << 32 | terms, lists.rows << 32 | lists.values)
-
-
 def _stale(features: Features, valid: Bools, right: Bools) -> Bools:
     """Gold that passes over the text's own name, often because that term did not exist yet."""
     columns = features.columns
@@ -133,9 +128,7 @@ def _relations(questions: Questions, rows: Ints, terms: Ints) -> Ints:
     named = questions.relations.gather(rows).cast(pl.String)
     stated = named.replace_strict(RELATIONS, range(len(RELATIONS)), default=UNKNOWN).to_numpy()[:, None]
     anchors, ancestors = questions.anchors[rows], questions.whole.hierarchy.ancestors
-    above = _listed(terms, ancestors.take(anchors))
-    below = _listed(anchors.repeat(terms.shape[1])[:, None], ancestors.take(terms.ravel())).reshape(
-        terms.shape
-    )
+    above = ancestors.take(anchors).holds(terms)
+    below = ancestors.take(terms.ravel()).holds(anchors.repeat(terms.shape[1])[:, None]).reshape(terms.shape)
     own = np.where(terms == anchors[:, None], stated, implied_relations(stated, above, below))
     return np.where(stated == UNKNOWN, UNKNOWN, own)
