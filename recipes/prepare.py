@@ -28,6 +28,8 @@ SHARED_SOURCES = {"ot_astrazeneca_phewas": 35, "gwas_catalog_2023": 25, "eva_cli
 ROWS_A_TERM = {"ot_astrazeneca_phewas": 60, "gwas_catalog_2023": 6, "ot_genetics_ukb": 40, "ot_genebass": 20}
 MEASUREMENT_PERCENT = 35
 RANKER_VOCABULARIES = ("HP", "DOID", "MESH", "NCIT", "ICD10CM", "UBERON", "MP")
+# Mondo is the answer key of Bio-ML, UBERON links the Anatomy pair, and EFO holds terms of both.
+ANSWER_KEYS = ("MONDO", "UBERON", "EFO")
 
 
 def read_gold(data: Path, name: str) -> pl.DataFrame:
@@ -125,14 +127,20 @@ def write_corpus(corpus: Path, folder: Path) -> None:
     parents = read_unquoted(corpus / "parents.tsv.gz")
     atoms.write_parquet(folder / "corpus.parquet")
     parents.write_parquet(folder / "corpus_parents.parquet")
+    blind = atoms.filter(~pl.col("source").is_in(ANSWER_KEYS)).drop("xrefs")
+    write_part(blind, parents, folder / "blind")
     (folder / "vocabularies").mkdir(exist_ok=True)
     for source in RANKER_VOCABULARIES:
         own = atoms.filter(source=source).drop("xrefs")
         if source == "NCIT":  # Only its diseases have more than a label.
             own = own.filter(pl.col("id").is_in(parents["child"].implode()))
-        own.write_parquet(folder / f"vocabularies/{source}.parquet")
-        edges = parents.filter(pl.all_horizontal(pl.all().is_in(own["id"].implode())))
-        edges.write_parquet(folder / f"vocabularies/{source}_parents.parquet")
+        write_part(own, parents, folder / "vocabularies" / source)
+
+
+def write_part(atoms: pl.DataFrame, parents: pl.DataFrame, stem: Path) -> None:
+    atoms.write_parquet(f"{stem}.parquet")
+    edges = parents.filter(pl.all_horizontal(pl.all().is_in(atoms["id"].implode())))
+    edges.write_parquet(f"{stem}_parents.parquet")
 
 
 def main(data: Path, work: Path) -> None:

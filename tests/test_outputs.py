@@ -253,7 +253,7 @@ def test_omop(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "format", [format for format in FORMATS if format not in ("omop", "xlsx", "parquet")]
+    "format", [format for format in FORMATS if format not in ("bioml", "omop", "xlsx", "parquet")]
 )
 def test_the_release_is_recorded(tmp_path, format):
     assert TOY.release in written(tmp_path, "out", format=format).read_text()
@@ -266,7 +266,7 @@ def test_texts_without_any_match_are_written(tmp_path, format):
         assert json.loads(path.read_text())["group"][0]["element"][0]["display"] == "tea"
     else:
         assert read_mappings(path).select("text", "id").rows() == (
-            [] if format == "oaei" else [("tea", None)]
+            [] if format in ("oaei", "bioml") else [("tea", None)]
         )
 
 

@@ -51,13 +51,17 @@ class Match:
 
 @dataclass(frozen=True)
 class Answer:
-    """`terms` is empty if none fits, and holds several if the text names several things."""
+    """`terms` is empty if none fits, and holds several if the text names several things.
+
+    `subject_id` is the id of the term that `text` names, in an alignment.
+    """
 
     text: str
     status: Status
     reason: str
     terms: tuple[Match, ...]
     candidates: tuple[Match, ...]
+    subject_id: str | None = None
 
     @property
     def best(self) -> Match | None:
@@ -65,6 +69,16 @@ class Answer:
 
 
 ANSWER_SCHEMA = pl.Schema({"text": pl.String(), "status": pl.String(), "reason": pl.String()})
+SUBJECT_SCHEMA = pl.Schema(
+    {
+        "subject_id": pl.String(),
+        "subject_iri": pl.String(),
+        "subject_kind": pl.String(),
+        "subject_ontology": pl.String(),
+        "target_ontology": pl.String(),
+        "indirect": pl.Boolean(),
+    }
+)
 MATCH_SCHEMA = pl.Schema(
     {
         "answer": pl.UInt32(),
@@ -90,6 +104,7 @@ class Mappings:
 
     Rows that ask the same question share one row of `answers`, and `rows` says which.
     `matches` is sorted by answer, with the chosen terms first and then the other candidates, best first.
+    Where the rows are an ontology's terms, `subjects` has a row for each answer, in `SUBJECT_SCHEMA`.
     """
 
     rows: pl.Series
@@ -97,6 +112,7 @@ class Mappings:
     matches: pl.DataFrame
     sources: tuple[Source, ...]
     method: str
+    subjects: pl.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -108,7 +124,8 @@ class Mappings:
         found: dict[bool, list[Match]] = {True: [], False: []}
         for match in self.matches[start:end].iter_rows(named=True):
             found[match["chosen"]].append(_match(match))
-        return Answer(text, Status(status), reason, tuple(found[True]), tuple(found[False]))
+        subject = None if self.subjects is None else self.subjects["subject_id"][answer]
+        return Answer(text, Status(status), reason, tuple(found[True]), tuple(found[False]), subject)
 
     def __iter__(self) -> Iterator[Answer]:
         return map(self.__getitem__, range(len(self)))
@@ -125,10 +142,11 @@ class Mappings:
     def to_polars(self) -> pl.DataFrame:
         """One line for each row and match, best first. A row without matches keeps one line."""
         matches = self.matches.with_columns(rank=pl.int_range(1, pl.len() + 1).over("answer"))
+        answers = self.answers if self.subjects is None else self.subjects.hstack(self.answers)
         return (
             self.rows.to_frame("answer")
             .with_row_index("row")
-            .join(self.answers.with_row_index("answer"), on="answer", maintain_order="left")
+            .join(answers.with_row_index("answer"), on="answer", maintain_order="left")
             .join(matches, on="answer", how="left", maintain_order="left_right")
             .drop("answer")
         )

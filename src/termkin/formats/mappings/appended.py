@@ -13,7 +13,7 @@ from termkin.formats.tables import find_column
 from termkin.formats.tables.columns import column_key
 from termkin.formats.tables.layout import BATCH_ROWS
 from termkin.formats.tables.reading import text_column
-from termkin.results import Status
+from termkin.results import Mappings, Status
 
 log = logging.getLogger("termkin")
 
@@ -37,7 +37,7 @@ _OURS = "|".join([*map(column_key, _ANSWER_COLUMNS), "termpart", _NUMBERED])
 def appended_batches(export: Export, table: pl.DataFrame | None) -> Iterator[pl.DataFrame]:
     mappings = export.mappings
     if table is None:
-        table = mappings.answers.select("text")[mappings.rows]
+        table = _asked(mappings)[mappings.rows]
     prefix = _free_prefix(table)
     if prefix:
         log.info("The table has columns named like termkin's own, so the new ones begin with %r", prefix)
@@ -48,6 +48,8 @@ def appended_batches(export: Export, table: pl.DataFrame | None) -> Iterator[pl.
     parts = ["part"] if mappings.matches["span_start"].count() else []
     releases = {source.name: source.release for source in mappings.sources}
     terms = pl.col("terms")
+    searched = mappings.answers.select(target_ontology=pl.repeat("; ".join(releases), pl.len()))
+    searched = searched if mappings.subjects is None else mappings.subjects
 
     def nth_match(answers: pl.DataFrame, offset: pl.Expr, available: pl.Expr) -> pl.DataFrame:
         places = answers.select(pl.when(offset < available).then(pl.col("start") + offset)).to_series()
@@ -59,7 +61,8 @@ def appended_batches(export: Export, table: pl.DataFrame | None) -> Iterator[pl.
         best = nth_match(answers, pl.lit(0), terms).hstack(answers.select("status", "reason"))
         # A row without a term still records what was searched.
         best = best.with_columns(
-            pl.col("ontology").fill_null("; ".join(releases)),
+            pl.col("ontology").fill_null(searched["target_ontology"].gather(rows))
+        ).with_columns(
             release=pl.col("ontology").replace_strict(releases, default="; ".join(releases.values())),
         )
         columns = {name: best[field] for name, field in _ANSWER_COLUMNS.items()}
@@ -73,6 +76,14 @@ def appended_batches(export: Export, table: pl.DataFrame | None) -> Iterator[pl.
         yield table.slice(start, BATCH_ROWS).hstack(
             [cells.alias(prefix + name) for name, cells in columns.items()]
         )
+
+
+def _asked(mappings: Mappings) -> pl.DataFrame:
+    if mappings.subjects is None:
+        return mappings.answers.select("text")
+    return mappings.subjects.select("subject_id", "subject_ontology").insert_column(
+        1, mappings.answers["text"].alias("subject_label")
+    )
 
 
 def _prefixes() -> Iterator[str]:
@@ -95,6 +106,8 @@ def answer_prefix(frame: pl.DataFrame) -> str | None:
 
 
 def read_appended(frame: pl.DataFrame, prefix: str, column: str | None, name: str) -> pl.DataFrame:
+    if find_column(frame, "subject_id"):
+        column = column or find_column(frame, "subject_label")
     theirs = [cells for cells in frame if not _is_ours(cells.name, prefix)]
     unanswered = [
         cells
@@ -103,6 +116,8 @@ def read_appended(frame: pl.DataFrame, prefix: str, column: str | None, name: st
     ]
     texts = frame[text_column(pl.DataFrame(theirs if column else unanswered), column, name)].fill_null("")
     rows = pick(frame, status=f"{prefix}status").with_columns(text=texts).with_row_index("row")
+    if find_column(frame, "subject_ontology"):
+        rows = rows.hstack(pick(frame, subject_id="subject_id"))
     best = pick(
         frame, **{field: prefix + title for title, field in _ANSWER_COLUMNS.items() if field in _MATCH_FIELDS}
     )

@@ -15,6 +15,7 @@ from termkin.results import Mappings
 
 TOOL = f"termkin {__version__}"
 NAMESPACE = "urn:termkin:"
+BARE_CODES = f"{NAMESPACE}term:"
 
 
 def source_iri(source: Source) -> str:
@@ -64,7 +65,7 @@ class Export:
         """One line for each distinct `subject` (a text with its code) and match, best first.
 
         Where none fits, the first line has a null `id`. `minted` stands in for a code, and depends on the
-        text alone. Empty texts are left out.
+        text alone. Empty texts are left out. An alignment's lines also have the columns of its `subjects`.
         """
         subjects = pl.DataFrame({"answer": self.mappings.rows, "code": self.codes}).unique(
             maintain_order=True
@@ -82,7 +83,9 @@ class Export:
             ).explode("offset")
             places = batch.select(pl.when(offset >= 0).then(pl.col("start") + offset)).to_series()
             matches = self.matches_at(places, batch["text"]).with_columns(pl.col("chosen").fill_null(True))
-            yield batch.select("subject", "code", "minted", "text", "status", "reason").hstack(matches)
+            lines = batch.select("subject", "code", "minted", "text", "status", "reason").hstack(matches)
+            terms_asked = self.mappings.subjects
+            yield lines if terms_asked is None else lines.hstack(terms_asked[batch["answer"]])
 
 
 def subject_ids(lines: pl.DataFrame) -> pl.Series:

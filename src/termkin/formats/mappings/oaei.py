@@ -9,8 +9,17 @@ import polars as pl
 
 from termkin.errors import InputError
 from termkin.formats.files import MAX_NESTING
-from termkin.formats.mappings.export import NAMESPACE, TOOL, Export, quoted, source_iri, subject_ids
+from termkin.formats.mappings.export import (
+    BARE_CODES,
+    NAMESPACE,
+    TOOL,
+    Export,
+    quoted,
+    source_iri,
+    subject_ids,
+)
 from termkin.formats.mappings.lines import by_subject, pick, rank_by, translate, word
+from termkin.formats.tables.writing import write_delimited
 from termkin.results import Relation
 
 _SYMBOLS = {Relation.EXACT.value: "=", Relation.BROADER.value: "<", Relation.NARROWER.value: ">"}
@@ -19,6 +28,7 @@ _FIELDS = {"entity1": "subject_id", "entity2": "id", "measure": "confidence"} | 
     field: field for field in ("relation", "text", "label", "status", "score")
 }
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\r": "&#13;"}
+_INDIRECT = "    <termkin:indirect>true</termkin:indirect>\n"
 _OPENING = f"""<?xml version="1.0" encoding="utf-8"?>
 <rdf:RDF xmlns="http://knowledgeweb.semanticweb.org/heterogeneity/alignment#"
   xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:termkin="{NAMESPACE}">
@@ -35,19 +45,19 @@ def write_oaei(export: Export, file: IO[bytes]) -> None:
         file.write(frame.select(pl.concat_str(parts, ignore_nulls=True).str.join("")).item().encode())
 
     file.write(_OPENING.encode())
-    target = pl.DataFrame({"iri": source_iri(export.mappings.sources[0]), "release": export.releases})
-    write(
-        target,
-        pl.format('  <onto2><Ontology rdf:about="{}"/></onto2>\n', _escaped("iri")),
-        pl.format("  <termkin:release>{}</termkin:release>\n", _escaped("release")),
+    sources = export.mappings.sources
+    ends = (
+        {"onto2": sources[0]}
+        if export.mappings.subjects is None
+        else {"onto1": sources[0], "onto2": sources[1]}
     )
-    for lines in export.lines(candidates=False):
-        lines = lines.drop_nulls("id")
-        lines = lines.with_columns(
-            subject=NAMESPACE + subject_ids(lines),
-            iri=pl.col("iri").fill_null(f"{NAMESPACE}term:" + quoted(lines["id"])),
-            relation=translate(pl.col("relation"), _SYMBOLS).fill_null(_UNKNOWN),
-        )
+    for tag, source in ends.items() if len(ends) == 1 or len(sources) == 2 else ():
+        about = pl.DataFrame({"iri": source_iri(source)})
+        write(about, pl.format(f'  <{tag}><Ontology rdf:about="{{}}"/></{tag}>\n', _escaped("iri")))
+    releases = pl.DataFrame({"release": export.releases})
+    write(releases, pl.format("  <termkin:release>{}</termkin:release>\n", _escaped("release")))
+    for lines in _with_iris(export):
+        lines = lines.with_columns(relation=translate(pl.col("relation"), _SYMBOLS).fill_null(_UNKNOWN))
         write(
             lines,
             pl.format('  <map><Cell>\n    <entity1 rdf:resource="{}"/>\n', _escaped("subject")),
@@ -60,9 +70,30 @@ def write_oaei(export: Export, file: IO[bytes]) -> None:
                 f"    <termkin:{field}>" + _escaped(field) + f"</termkin:{field}>\n"
                 for field in ("text", "part", "label", "status", "score")
             ),
+            *([pl.when("indirect").then(pl.lit(_INDIRECT))] if "indirect" in lines.columns else []),
             pl.lit("  </Cell></map>\n"),
         )
     file.write(b"</Alignment>\n</rdf:RDF>\n")
+
+
+def write_bioml(export: Export, file: IO[bytes]) -> None:
+    score = pl.coalesce("confidence", "score")
+    batches = (
+        lines.select(SrcEntity="subject", TgtEntity="iri", Score=score) for lines in _with_iris(export)
+    )
+    write_delimited(batches, file, "\t")
+
+
+def _with_iris(export: Export) -> Iterator[pl.DataFrame]:
+    """The chosen terms. Where the `subject` or the term has no IRI, one is made up."""
+    for lines in export.lines(candidates=False):
+        lines = lines.drop_nulls("id")
+        yield lines.with_columns(
+            subject=NAMESPACE + subject_ids(lines)
+            if export.mappings.subjects is None
+            else pl.col("subject_iri").fill_null(BARE_CODES + quoted(lines["subject_id"])),
+            iri=pl.col("iri").fill_null(BARE_CODES + quoted(lines["id"])),
+        )
 
 
 def _escaped(column: str) -> pl.Expr:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from termkin._version import __version__
-from termkin.formats.mappings.export import NAMESPACE, Export, quoted, source_iri, subject_ids
+from termkin.formats.mappings.export import BARE_CODES, NAMESPACE, Export, quoted, source_iri, subject_ids
 from termkin.formats.mappings.lines import by_subject, pick, rank_by, rank_in_order, translate, word
 from termkin.formats.tables.writing import write_delimited
 from termkin.ontology.identifiers import OBO, iri_prefix
@@ -27,7 +27,6 @@ _UNKNOWN_RELATION = "skos:closeMatch"
 _EXTENSIONS = ("status", "role", "part")
 _CURIE = re.compile(r"([A-Za-z][A-Za-z0-9_.-]*):([A-Za-z0-9_.:/#%+-]+)")
 _OWN_PREFIX = re.compile(rb'^#\s+"?(termkin\.\d+)"?: "([^"\n]*)"', re.MULTILINE)
-_BARE_CODES = f"{NAMESPACE}term:"
 
 
 class _Prefixes:
@@ -43,7 +42,7 @@ class _Prefixes:
         ):
             return self._under(found[1], found[2])
         if "://" in identifier or not (found := _CURIE.fullmatch(identifier)):
-            return self._under(_BARE_CODES, quoted(pl.Series([identifier])).item())
+            return self._under(BARE_CODES, quoted(pl.Series([identifier])).item())
         prefix, local = found.groups()
         known = iri.removesuffix(local) if iri and iri.endswith(local) else iri_prefix(prefix)
         self.declared.setdefault(prefix, known)
@@ -57,23 +56,35 @@ class _Prefixes:
 
 def write_sssom(export: Export, file: IO[bytes]) -> None:
     mappings, prefixes = export.mappings, _Prefixes()
-    terms = mappings.matches.select("id", "iri").unique("id", keep="first", maintain_order=True)
+    terms, of_terms = mappings.matches.select("id", "iri"), mappings.subjects is not None
+    if mappings.subjects is not None:
+        terms = pl.concat([terms, mappings.subjects.select(id="subject_id", iri="subject_iri")])
+    terms = terms.unique("id", keep="first", maintain_order=True)
     curies = pl.Series([prefixes.curie(*term) for term in terms.iter_rows()], dtype=pl.String)
     sources = {source.name: prefixes.curie(source_iri(source)) for source in mappings.sources}
     releases = {source.name: source.release for source in mappings.sources}
     file.write(_header(export, prefixes.declared).encode())
 
     none, judged = pl.col("id").is_null(), mappings.matches["confidence"].count() > 0
-    ontology = pl.col("ontology").fill_null(mappings.sources[0].name)
+    ontology = pl.col("ontology").fill_null(
+        pl.col("target_ontology") if of_terms else mappings.sources[0].name
+    )
+    justification = pl.lit(f"semapv:{'Composite' if judged else 'Unspecified'}Matching")
+    origins = {}
+    if of_terms:
+        justification = pl.when("indirect").then(pl.lit("semapv:MappingChaining")).otherwise(justification)
+        origins["subject_source"] = translate(pl.col("subject_ontology"), sources)
+        origins["subject_source_version"] = translate(pl.col("subject_ontology"), releases)
     predicate = translate(pl.col("relation"), _PREDICATES).fill_null(_UNKNOWN_RELATION)
     batches = (
         lines.select(
-            subject_id=subject_ids(lines),
+            subject_id=pl.col("subject_id").replace(terms["id"], curies) if of_terms else subject_ids(lines),
             subject_label="text",
             predicate_id=pl.when(none).then(pl.lit(_PREDICATES[Relation.EXACT])).otherwise(predicate),
             object_id=pl.col("id").replace(terms["id"], curies).fill_null(NO_TERM),
             object_label="label",
-            mapping_justification=pl.lit(f"semapv:{'Composite' if judged else 'Unspecified'}Matching"),
+            mapping_justification=justification,
+            **origins,
             object_source=translate(ontology, sources),
             object_source_version=translate(ontology, releases),
             confidence=pl.col("confidence").round(3),
@@ -101,10 +112,12 @@ def _header(export: Export, curie_map: dict[str, str]) -> str:
     values = {
         "mapping_set_id": f"https://w3id.org/sssom/mappings/{digest(*content)}",
         "license": "https://w3id.org/sssom/license/unspecified",
-        "subject_type": "rdfs literal",
+        **({"subject_type": "rdfs literal"} if mappings.subjects is None else {}),
         "mapping_tool": "termkin",
         "mapping_tool_version": __version__,
-        "comment": f"Mapped to {export.releases}",
+        "comment": f"Mapped to {export.releases}"
+        if mappings.subjects is None
+        else f"Aligned {export.releases}",
     }
     # A JSON string is a YAML string too. Unquoted, a prefix such as NO would be read as a boolean.
     lines = ["curie_map:", *(f'  "{prefix}": {json.dumps(iri)}' for prefix, iri in sorted(curie_map.items()))]
@@ -131,11 +144,13 @@ def read_sssom(frame: pl.DataFrame, data: bytes) -> pl.DataFrame:
         role="ext_role",
     )
     own = {prefix.decode(): iri.decode(errors="replace") for prefix, iri in _OWN_PREFIX.findall(data)}
-    originals = {each: _original_id(each, own) for each in lines["id"].drop_nulls().unique()} if own else {}
+    ids = pl.concat([lines["id"], lines["subject_id"]]).drop_nulls().unique()
+    originals = {each: _original_id(each, own) for each in ids} if own else {}
     found = word("id") != NO_TERM.lower()
     verdict = pl.when(found).then(pl.lit(Status.ACCEPT.value)).otherwise(pl.lit(Status.NONE.value))
     curated = pl.when(word("justification") == "semapv:manualmappingcuration").then(verdict)
     lines = by_subject(lines.drop_nulls("id")).with_columns(
+        pl.col("subject_id").replace(originals),
         pl.when(found).then(pl.col("id").replace(originals)).alias("id"),
         relation=pl.when(found).then("relation"),
         status=pl.col("status").fill_null(curated),
@@ -150,4 +165,4 @@ def _original_id(curie: str, own: dict[str, str]) -> str:
     prefix, _, local = curie.partition(":")
     if prefix not in own:
         return curie
-    return unquote(local) if own[prefix] == _BARE_CODES else own[prefix] + local
+    return unquote(local) if own[prefix] == BARE_CODES else own[prefix] + local

@@ -14,7 +14,7 @@ from termkin.formats.files import STANDARD_INPUT
 from termkin.formats.mappings.appended import appended_batches
 from termkin.formats.mappings.export import Export
 from termkin.formats.mappings.fhir import write_fhir
-from termkin.formats.mappings.oaei import write_oaei
+from termkin.formats.mappings.oaei import write_bioml, write_oaei
 from termkin.formats.mappings.omop import omop_batches
 from termkin.formats.mappings.sssom import write_sssom
 from termkin.formats.mappings.text2term import text2term_batches
@@ -25,11 +25,14 @@ from termkin.results import Mappings
 _DOCUMENT_WRITERS: dict[str, Callable[[Export, IO[bytes]], None]] = {
     "sssom": write_sssom,
     "oaei": write_oaei,
+    "bioml": write_bioml,
     "fhir-r4": partial(write_fhir, release=4),
     "fhir-r5": partial(write_fhir, release=5),
 }
 _LAYOUTS = ("omop", "text2term")  # Sets of columns, which any kind of table can hold.
-_SUFFIXES = {".sssom.tsv": "sssom", ".rdf": "oaei"} | {f".{kind}": kind for kind in TABLE_WRITERS}
+_SUFFIXES = {".sssom.tsv": "sssom", ".bioml.tsv": "bioml", ".rdf": "oaei"} | {
+    f".{kind}": kind for kind in TABLE_WRITERS
+}
 
 FORMATS = (*TABLE_WRITERS, *_DOCUMENT_WRITERS, *_LAYOUTS)
 
@@ -100,7 +103,7 @@ def _choose_format(output: Path | None, format: str | None) -> tuple[str, str]:
         raise InputError(f"there is no format {format!r}. The formats are {', '.join(FORMATS)}")
     if layout in _LAYOUTS and implied in (None, *TABLE_WRITERS):
         return layout, implied or "csv"
-    if implied not in (None, layout) and (layout, implied) != ("sssom", "tsv"):
+    if implied not in (None, layout) and not (implied == "tsv" and layout in ("sssom", "bioml")):
         raise InputError(f"{output}: the name says {implied} and the format is {layout}; change one of them")
     return layout, layout
 
