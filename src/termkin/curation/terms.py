@@ -1,0 +1,153 @@
+"""Finding a term as its name is typed, and all that a person needs to judge it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from termkin.arrays import Ints
+from termkin.engine.found import KNOWN
+from termkin.mapping.mapper import Mapper
+from termkin.ontology import Ontology, Synonym
+from termkin.retrieval.names import Names
+from termkin.text.normalise import normalise
+
+MAX_HITS = 100
+MAX_CHILDREN = 500
+_SHORTEST_MEANINGFUL = 3
+_WORDS = 12
+# The first ten hits hold both kinds, whatever the limit, so that pages of hits never overlap.
+_SPELLED_FIRST, _MEANT_FIRST, _MEANT = 6, 4, 20
+
+
+@dataclass(frozen=True)
+class Hit:
+    """`found_by` is `id`, `name` or `meaning`."""
+
+    id: str
+    label: str
+    definition: str | None
+    ontology: str
+    matched_name: str
+    found_by: str
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """`descendants` counts the terms below it."""
+
+    id: str
+    label: str
+    descendants: int
+
+
+@dataclass(frozen=True)
+class TermDetails:
+    """`path` leads from a root down to a parent. `children` lists the first of `child_count`, by label."""
+
+    id: str
+    label: str
+    iri: str | None
+    definition: str | None
+    ontology: str
+    release: str
+    obsolete: bool
+    synonyms: tuple[Synonym, ...]
+    xrefs: tuple[str, ...]
+    replaced_by: tuple[Neighbour, ...]
+    path: tuple[Neighbour, ...]
+    parents: tuple[Neighbour, ...]
+    children: tuple[Neighbour, ...]
+    child_count: int
+
+
+class TermSearch:
+    """Searches the live terms that `mapper` may answer with."""
+
+    def __init__(self, mapper: Mapper) -> None:
+        self._mapper, self._ontology = mapper, mapper.ontology
+        self._names = Names.open(mapper.ontology, normalise)
+        self._lengths = self._names.strings.str.len_bytes().to_numpy()
+
+    def search(self, text: str, limit: int = 10) -> list[Hit]:
+        """Terms by id, by the beginnings of a name's words in any order, and by meaning. Best first."""
+        ontology = self._ontology
+        if (position := ontology.positions([text])[0]) >= 0:
+            hits = self._labelled(ontology.successors[position], "id")
+        else:
+            key = normalise([text])[0]
+            spelled = self._spelled(key)
+            meant = self._meant(text) if len(key) >= _SHORTEST_MEANINGFUL else spelled.clear()
+            meant = meant.filter(~pl.col("term").is_in(spelled["term"][:_SPELLED_FIRST].implode()))
+            hits = pl.concat([spelled[:_SPELLED_FIRST], meant[:_MEANT_FIRST], spelled, meant])
+        hits = hits.filter(pl.col("term").is_first_distinct()).head(min(limit, MAX_HITS))
+        terms = ontology.terms.select("id", "label", "definition", "source")[hits["term"]]
+        return [
+            Hit(id, label or name, definition, ontology.sources[source].name, name, found_by)
+            for id, label, definition, source, _, name, found_by in terms.hstack(hits).iter_rows()
+        ]
+
+    def _spelled(self, key: str) -> pl.DataFrame:
+        """The name itself, then names that begin with it, then the rest; shorter names and labels first."""
+        names, words = self._names, sorted(key.split(), key=len, reverse=True)[:_WORDS]
+        places, strings = np.arange(len(names.strings) if words else 0), names.strings
+        for word in words:
+            holds = strings.str.starts_with(word) | strings.str.contains(f" {word}", literal=True)
+            places, strings = places[holds.to_numpy()], strings.filter(holds)
+        rows = names.by_string.take(places)
+        is_inside = ~names.strings.gather(places).str.starts_with(key).to_numpy()[rows.rows]
+        order = np.lexsort((names.scope_of[rows.values], self._lengths[places][rows.rows], is_inside))
+        found = rows.values[order]
+        found = found[self._ontology.live[names.term_of[found]]]
+        found = found[np.sort(np.unique(names.term_of[found], return_index=True)[1])[:MAX_HITS]]
+        return _hits(names.term_of[found], self._ontology.names["text"].gather(found), "name")
+
+    def _meant(self, text: str) -> pl.DataFrame:
+        matches = self._mapper.map(text, top=_MEANT, min_confidence=0).matches
+        return _hits(self._ontology.positions(matches["id"]), matches["matched_name"], "meaning")
+
+    def _labelled(self, terms: Ints, found_by: str) -> pl.DataFrame:
+        return _hits(terms, self._ontology.terms["id"].gather(terms), found_by)
+
+
+def _hits(terms: Ints, names: pl.Series, found_by: str) -> pl.DataFrame:
+    return pl.DataFrame({"term": terms.astype(np.int64), "name": names}).with_columns(how=pl.lit(found_by))
+
+
+def term_details(ontology: Ontology, id: str) -> TermDetails:
+    """Raises `InputError` for an id that the ontology lacks."""
+    term, position, hierarchy = ontology[id], ontology.position(id), ontology.hierarchy
+    children = hierarchy.parents.rows[hierarchy.parents.values == position]
+    children = children[ontology.live[children]]
+    by_label = ontology.terms["label"].gather(children).str.to_lowercase().arg_sort().to_numpy()
+    successors = ontology.successors[position]
+    return TermDetails(
+        term.id,
+        term.label or term.id,
+        term.iri,
+        term.definition,
+        term.source.name,
+        term.source.release,
+        term.obsolete,
+        tuple(synonym for synonym in term.synonyms if synonym.type != KNOWN),
+        term.xrefs,
+        _neighbours(ontology, successors[successors != position]),
+        _neighbours(ontology, _path(ontology, position)),
+        _neighbours(ontology, hierarchy.parents[position]),
+        _neighbours(ontology, children[by_label[:MAX_CHILDREN]]),
+        len(children),
+    )
+
+
+def _path(ontology: Ontology, position: int) -> Ints:
+    """Upwards by the most specific parent at each step, which tells the most about the term."""
+    hierarchy, path = ontology.hierarchy, [position]
+    while parents := [parent for parent in hierarchy.parents[path[-1]] if parent not in path]:
+        path.append(min(parents, key=hierarchy.descendant_counts.__getitem__))
+    return np.array(path[:0:-1], np.int64)
+
+
+def _neighbours(ontology: Ontology, terms: Ints) -> tuple[Neighbour, ...]:
+    ids, labels = (ontology.terms[column].gather(terms) for column in ("id", "label"))
+    below = (ontology.hierarchy.descendant_counts[terms] - 1).tolist()
+    return tuple(map(Neighbour, ids, labels.fill_null(ids), below))

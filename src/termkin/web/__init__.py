@@ -1,0 +1,1 @@
+"""Routes and pages, which need the `web` extra."""
