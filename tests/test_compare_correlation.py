@@ -1,6 +1,6 @@
 """Correlations between similarities, against SciPy and worked examples."""
 
-from itertools import combinations
+from itertools import combinations, permutations
 from pathlib import Path
 
 import numpy as np
@@ -62,16 +62,21 @@ def test_the_interval_is_as_wide_as_theory_says_and_a_real_lead_is_found(tmp_pat
     assert "Mantel" not in table["measure"]
 
 
-def test_mantel_tells_a_related_matrix_from_an_unrelated_one(tmp_path):
-    points, noise, others = np.random.default_rng(2).normal(size=(3, 15, 3))
+def test_mantel_agrees_with_trying_every_relabelling(tmp_path):
+    points, noise, others = np.random.default_rng(2).normal(size=(3, 6, 3))
     gold, near, far = (np.tanh(each @ each.T) for each in (points, points + 0.3 * noise, others))
     systems = {name: write_matrix(tmp_path / f"{name}.csv", m) for name, m in (("near", near), ("far", far))}
     table = correlate(systems, write_matrix(tmp_path / "gold.csv", gold))
-    upper, mantel = np.triu_indices(15, 1), line(table, "near", "Mantel")
-    assert mantel["value"] == pytest.approx(stats.spearmanr(gold[upper], near[upper])[0])
-    assert (mantel["p_value"], mantel["rows"]) == (0.001, 105)
-    assert line(table, "far", "Mantel")["p_value"] > 0.05
-    assert line(table, "near", "Mantel", "against far")["p_value"] > 0.05
+    upper = np.triu_indices(6, 1)
+    for mantel, fixed, moved in (
+        (line(table, "near", "Mantel"), gold, near),
+        (line(table, "far", "Mantel"), gold, far),
+        (line(table, "near", "Mantel", "against far"), near, far),
+    ):
+        relabelled = [moved[np.ix_(order, order)][upper] for order in permutations(range(6))]
+        every = np.corrcoef(stats.rankdata([fixed[upper], *relabelled], axis=1))[0, 1:]
+        assert (mantel["value"], mantel["rows"]) == (pytest.approx(every[0]), 15)
+        assert mantel["p_value"] == pytest.approx((every >= every[0] - 1e-9).mean(), abs=0.04)
 
 
 def test_mappings_are_a_gold_of_batet_scores(tmp_path):
