@@ -29,7 +29,8 @@ ROWS_A_TERM = {"ot_astrazeneca_phewas": 60, "gwas_catalog_2023": 6, "ot_genetics
 MEASUREMENT_PERCENT = 35
 RANKER_VOCABULARIES = ("HP", "DOID", "MESH", "NCIT", "ICD10CM", "UBERON", "MP")
 # Mondo is the answer key of Bio-ML, UBERON links the Anatomy pair, and EFO holds terms of both.
-ANSWER_KEYS = ("MONDO", "UBERON", "EFO")
+# DOID's own hierarchy answers the subsumption task.
+ANSWER_KEYS = ("MONDO", "UBERON", "EFO", "DOID")
 
 
 def read_gold(data: Path, name: str) -> pl.DataFrame:

@@ -24,9 +24,9 @@ for step in ${@:-prepare static transformer ranker}; do
     transformer)
       encoder transformer MESH:C=0.003 CHEBI=0.005 HGNC=0.005 GO=0.02 ZFA=0.02 NCIT=0.1 PR=0.03 MESH:D=0.3 \
         ICD10CM=0.4 MP=0.3 UBERON=0.3 OBA=0.3 NCBITaxon=0.1 CL=0.2 Orphanet=0.5 MONDO=0.7 EFO=1.5 ;;
-    # For alignment figures: no Mondo, UBERON or EFO term, no cross-reference and no curated mapping.
+    # For alignment figures: no Mondo, UBERON, EFO or DOID term, no cross-reference and no curated mapping.
     blind)
-      termkin train encoder "$work/blind.parquet" "${held_out[@]}" -o "$work/blind" \
+      termkin train encoder "$work/blind.parquet" "${held_out[@]}" --steps 4000 -o "$work/blind/static" \
         --weight={MESH:C=0.03,CHEBI=0.04,HGNC=0.06,GO=0.1,ZFA=0.2,NCIT=0.3,MESH:D=0.6,ICD10CM=0.6,MP=0.6} ;;
     ranker)
       options=()

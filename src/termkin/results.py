@@ -35,6 +35,7 @@ class Match:
     `score` is the method's raw similarity, and `confidence` the probability that the term is right.
     Methods that only measure similarity leave `relation` and `confidence` as None.
     `span` is the part of the text that the term is for, or None for all of it.
+    Only `compare` gives `differences`, in person, time or unit, and the `ancestor` that two traits share.
     """
 
     id: str
@@ -47,6 +48,8 @@ class Match:
     relation: Relation | None
     confidence: float | None
     span: tuple[int, int] | None
+    differences: str | None = None
+    ancestor: str | None = None
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,7 @@ class Mappings:
     Rows that ask the same question share one row of `answers`, and `rows` says which.
     `matches` is sorted by answer, with the chosen terms first and then the other candidates, best first.
     Where the rows are an ontology's terms, `subjects` has a row for each answer, in `SUBJECT_SCHEMA`.
+    `details` has a row for each answer too, with whatever else the job says about it.
     """
 
     rows: pl.Series
@@ -113,6 +117,7 @@ class Mappings:
     sources: tuple[Source, ...]
     method: str
     subjects: pl.DataFrame | None = None
+    details: pl.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -143,6 +148,7 @@ class Mappings:
         """One line for each row and match, best first. A row without matches keeps one line."""
         matches = self.matches.with_columns(rank=pl.int_range(1, pl.len() + 1).over("answer"))
         answers = self.answers if self.subjects is None else self.subjects.hstack(self.answers)
+        answers = answers if self.details is None else answers.hstack(self.details)
         return (
             self.rows.to_frame("answer")
             .with_row_index("row")
@@ -164,4 +170,6 @@ def _match(row: dict[str, Any]) -> Match:
         **{name: row[name] for name in plain},
         relation=Relation(row["relation"]) if row["relation"] else None,
         span=None if row["span_start"] is None else (row["span_start"], row["span_end"]),
+        differences=row.get("differences"),
+        ancestor=row.get("ancestor"),
     )

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import platformdirs
 
+from termkin.errors import InputError
+
 _scratch: ContextVar[str | None] = ContextVar("scratch", default=None)
 
 
@@ -78,3 +80,20 @@ def atomic_write(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yield a draft folder, which becomes `path` only if the block succeeds. Nothing is ever replaced."""
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise InputError(f"{path}: this exists already; name a new or empty folder")
+    path = path.resolve()
+    draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        if path.exists():
+            path.rmdir()
+        draft.rename(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

@@ -6,7 +6,23 @@ from typing import Annotated
 from typer import Option
 
 Column = Annotated[str | None, Option(metavar="NAME", help="The column that holds the texts.")]
-Device = Annotated[str, Option(metavar="NAME", help="Where torch runs: cpu, cuda, ...")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler that shares out the work.")]
+Device = Annotated[str, Option(metavar="NAME", help="cpu, or a GPU such as cuda.")]
+Known = Annotated[
+    list[Path] | None, Option(metavar="MAPPINGS", help="Earlier curated mappings and rejections.")
+]
+Model = Annotated[
+    str | None, Option(metavar="PATH_OR_HUB_NAME", help="A trained folder, word vectors or an outside model.")
+]
+Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+To = Annotated[
+    list[str],
+    Option(metavar="ONTOLOGY", help="A name such as efo, a file or a URL. Repeat it, preferred first."),
+]
+Top = Annotated[int, Option(metavar="K", help="How many terms to list for each text.")]
+Under = Annotated[list[str] | None, Option(metavar="ID", help="Answer only from this branch.")]
+Via = Annotated[str | None, Option(metavar="ONTOLOGY", help="The ontology whose hierarchy is used.")]
 Output = Annotated[
     Path | None,
     Option("--output", "-o", metavar="FILE", help="The suffix chooses the format. [default: stdout]"),

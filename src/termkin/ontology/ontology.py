@@ -103,6 +103,16 @@ class Ontology:
         """Which terms can be an answer: classes that have a name and are not obsolete."""
         return self.terms.select(building.IS_LIVE).to_series().to_numpy()
 
+    @cached_property
+    def is_context(self) -> Bools:
+        """Which terms the ontology marks with `use_in_alignment` false."""
+        flags = self.annotations.filter(pl.col("value").str.to_lowercase() == "false", key="use_in_alignment")
+        return np.bincount(flags["term"].to_numpy(), minlength=len(self)) > 0
+
+    @cached_property
+    def alignable(self) -> Bools:
+        return self.live & ~self.is_context
+
     def positions(self, ids: Iterable[str | None]) -> Ints:
         """The position of each term, or -1. An id may be an IRI, an alternative id or another spelling."""
         given = ids if isinstance(ids, pl.Series) else pl.Series(list(ids), dtype=pl.String)

@@ -11,6 +11,7 @@ from termkin.ontology import Source
 from termkin.ontology.building import numbered
 from termkin.ontology.identifiers import curies, iris
 from termkin.ontology.schema import Tables
+from termkin.text.fragments import fragment_of, is_wordy, spaced
 
 _TERM_KINDS = ["class", "object_property", "data_property"]
 _BETWEEN_PROPERTIES = {"sub_property_of": "is_a", "equivalent_property": "equivalent_to"}
@@ -108,17 +109,10 @@ def _is_obsolete(flags: pl.DataFrame, links: pl.DataFrame) -> pl.Expr:
 
 def _words_of(terms: pl.DataFrame) -> pl.Series:
     """The words in the fragment of each id, or null where it is an opaque code."""
-    fragment = col("id").str.extract(r"([^/#:]+)[/#]?$").str.replace_all("%20", "_")
-    words = (
-        fragment.str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
-        .str.replace_all(r"(\p{Lu})(\p{Lu}\p{Ll}{2})", "$1 $2")
-        .str.replace_all(r"[_\s]+", " ")
-        .str.strip_chars()
-    )
-    wordy = fragment.str.contains(r"\p{Ll}{2}|^\p{L}[\p{L}_-]+$") & ~fragment.str.contains(r"^[\da-f-]{16,}$")
+    fragment = fragment_of(col("id"))
     # A number is part of the name only in a class that the file declares under an IRI.
     trusted = ~fragment.str.contains(r"\d") | (col("declared") & col("id").str.contains("://"))
-    return terms.select(pl.when(wordy & trusted).then(words)).to_series()
+    return terms.select(pl.when(is_wordy(fragment) & trusted).then(spaced(fragment))).to_series()
 
 
 def _links(links: pl.DataFrame, resources: pl.DataFrame) -> pl.DataFrame:

@@ -18,7 +18,7 @@ log = logging.getLogger("termkin")
 
 
 def load(
-    source: str | os.PathLike[str],
+    source: Ontology | str | os.PathLike[str],
     *,
     edges: str | os.PathLike[str] | None = None,
     sources: str | Iterable[str] = (),
@@ -28,12 +28,16 @@ def load(
 ) -> Ontology:
     """Read an ontology from a file, a folder, an HTTP address or a name such as `efo`.
 
+    One that is already read is returned as it is.
+
     :param edges: The child and parent table of a term table, where its name does not give it away.
     :param sources: Keep only these source vocabularies of UMLS, OMOP or a term table.
     :param types: Keep only these semantic types of UMLS or a term table, or domains or classes of OMOP.
     :param language: The language of the names, such as `fr`. English by default.
     :param refresh: Download again, to get the newest release.
     """
+    if isinstance(source, Ontology):
+        return source
     filters = Filters(_sorted(sources), _sorted(types), (language or "en").lower())
 
     def parse(path: Path) -> tuple[Path, Source]:

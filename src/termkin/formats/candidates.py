@@ -1,0 +1,44 @@
+"""Bio-ML's tables of candidates: a source, perhaps its answer, and a list of targets written as Python would."""
+
+from os import PathLike
+from typing import IO
+
+import polars as pl
+
+from termkin.errors import InputError
+from termkin.formats.mappings.lines import number, pick
+from termkin.formats.tables import find_column, read_table
+from termkin.formats.tables.writing import write_delimited
+
+CANDIDATES = "TgtCandidates"
+_ENTRY = r"""['"]([^'"]+)['"](?:\s*,\s*(?:np\.float\d+\()?([-+.\d][-+.\de]*))?"""
+
+
+def read_candidates(path: str | PathLike[str]) -> pl.DataFrame:
+    """One line for each `row` and candidate `id`, with the row's `subject_id` and `answer`, and any `score`."""
+    table = read_table(str(path), expected=["SrcEntity"])
+    if not (find_column(table, "SrcEntity") and find_column(table, CANDIDATES)):
+        raise InputError(f"{path}: expected the columns SrcEntity and {CANDIDATES}")
+    rows = pick(table, subject_id="SrcEntity", answer="TgtEntity", entry=CANDIDATES).drop_nulls("subject_id")
+    lines = (
+        rows.with_row_index("row")
+        .with_columns(
+            pl.col("entry").str.extract_all(_ENTRY), pl.col("subject_id", "answer").str.strip_chars()
+        )
+        .explode("entry")
+    )
+    if lines.is_empty() or lines["entry"].has_nulls():
+        raise InputError(f"{path}: every row needs a list of candidates, such as ['DOID:1', 'DOID:2']")
+    parts = pl.col("entry").str.extract_groups(_ENTRY).struct.rename_fields(["id", "score"]).struct.unnest()
+    return lines.with_columns(parts).drop("entry").with_columns(number("score"))
+
+
+def write_candidates(lines: pl.DataFrame, file: IO[bytes]) -> None:
+    """The reverse of `read_candidates`."""
+    entry = pl.format("('{}', {})", "id", "score").fill_null(pl.format("'{}'", "id"))
+    rows = lines.group_by("row", maintain_order=True).agg(
+        SrcEntity=pl.col("subject_id").first(),
+        TgtEntity=pl.col("answer").first(),
+        **{CANDIDATES: "[" + entry.str.join(", ") + "]"},
+    )
+    write_delimited([rows.drop("row")], file, "\t")
