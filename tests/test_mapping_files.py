@@ -1,9 +1,11 @@
 """Reading other systems' mappings and curators' tables."""
 
+import polars as pl
 import pytest
 
 from termkin.errors import InputError, TermkinWarning
-from termkin.formats.mappings import MAPPING_SCHEMA, read_mappings
+from termkin.formats.mappings import MAPPING_SCHEMA, read_mapping_file, read_mappings
+from termkin.ontology import Ontology
 
 
 @pytest.fixture
@@ -32,6 +34,35 @@ a:2\ttea\tskos:exactMatch\t\tsssom:NoTermFound\tsemapv:ManualMappingCuration\t
         (1, "tea", None, None, False, True, "none fits", 1),
         (0, "NA", "X:3", "broader", False, True, None, 1),
     ]
+    assert read("a.sssom.tsv", content, "iri subject_iri reviewer")[:2] == [
+        ("http://example.org/X_1", None, "unnamed"),
+        ("http://example.org/X_2", None, None),
+    ]
+
+
+def test_an_alignment_in_sssom_resolves_by_its_own_prefixes(tmp_path):
+    (tmp_path / "a.sssom.tsv").write_text("""#curie_map:
+#  mouse: http://mouse.owl#
+#  'human': 'http://human.owl#'
+subject_id\tpredicate_id\tobject_id
+mouse:MA_1\tskos:exactMatch\thuman:NCI_C1
+""")
+    human = Ontology.from_frames(
+        pl.DataFrame({"id": "http://human.owl#NCI_C1", "text": "Ear", "scope": "label"})
+    )
+    mappings = read_mapping_file(tmp_path / "a.sssom.tsv").mappings(human)
+    assert (mappings[0].subject_id, mappings[0].text, mappings[0].best.label) == (
+        "mouse:MA_1",
+        "mouse:MA_1",
+        "Ear",
+    )
+    assert mappings.subjects["subject_iri"].to_list() == ["http://mouse.owl#MA_1"]
+
+
+@pytest.mark.parametrize("rest", ['"group": [{"element": [', '"group": [{}]}', '"group": 7}'])
+def test_a_malformed_concept_map(read, rest):
+    with pytest.raises(InputError, match="ConceptMap is cut short or malformed"):
+        read("a.json", '{"resourceType": "ConceptMap", ' + rest)
 
 
 ALIGNMENT = """<?xml version="1.0"?><!DOCTYPE rdf:RDF [<!ENTITY b "http://b#">]>
@@ -71,6 +102,19 @@ def test_usagi(read):
         ("2", "acne", "12", "Acne vulgaris", None, "review"),
         ("3", "tea", None, None, None, "none fits"),
     ]
+
+
+def test_usagis_decisions_and_further_columns_are_kept(tmp_path):
+    (
+        tmp_path / "a.csv"
+    ).write_text("""sourceCode,sourceName,ADD_INFO:ward,mappingStatus,statusSetBy,statusSetOn,conceptId
+0,skip,A,IGNORED,Ann,1700000000000,13
+1,gout,B,APPROVED,Ann,1700000000000,11
+2,acne,C,FLAGGED,Ann,0,12
+""")
+    file = read_mapping_file(tmp_path / "a.csv")
+    assert file.table.rows() == [("1", "gout", "B"), ("2", "acne", "C")]
+    assert file.lines.select("reviewer", "date").rows() == [("Ann", "2023-11-14T22:13:20Z"), (None, None)]
 
 
 def test_text2term(read):

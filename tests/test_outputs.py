@@ -16,10 +16,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from termkin.errors import InputError
-from termkin.formats.mappings import FORMATS, check_output, read_mappings, write_mappings
+from termkin.formats.mappings import FORMATS, check_output, read_mapping_file, read_mappings, write_mappings
 from termkin.formats.tables import read_table
-from termkin.ontology import Source
-from termkin.results import ANSWER_SCHEMA, MATCH_SCHEMA, Mappings
+from termkin.ontology import Ontology, Source
+from termkin.results import ANSWER_SCHEMA, DECISION_SCHEMA, MATCH_SCHEMA, Mappings
 
 TABLES = ["csv", "tsv", "xlsx", "parquet", "jsonl"]
 OBO = "http://purl.obolibrary.org/obo/"
@@ -74,6 +74,21 @@ MAPPINGS = build(
 )
 TABLE = pl.DataFrame(
     {"code": ["007", "A 1", "NA", "007", None, "B/2"], "trait": [answer.text or None for answer in MAPPINGS]}
+)
+
+
+WHEN = "2026-03-02T09:30:00Z"
+ORCID = "orcid:0000-0000-0000-0000"
+REVIEWED = replace(
+    MAPPINGS,
+    decisions=pl.DataFrame(
+        [("Ann", WHEN, "=checked; twice"), (ORCID, WHEN, None), ("Bo", WHEN, None), *[(None,) * 3] * 2],
+        DECISION_SCHEMA,
+        orient="row",
+    ),
+    rejections=pl.DataFrame(
+        [match(3, 7, "pleurisy", "exact", None), match(2, 8, "teeth", "exact", None)], MATCH_SCHEMA
+    ).with_columns(reviewer=pl.lit("Cy"), date=pl.lit(WHEN), comment=pl.lit(None, pl.String)),
 )
 
 
@@ -178,10 +193,10 @@ SSSOM = shutil.which("sssom", path=sysconfig.get_path("scripts")) or shutil.whic
 @pytest.mark.skipif(not SSSOM, reason="sssom-py is not installed")
 def test_sssom_py_validates_and_keeps_every_row(tmp_path):
     odd = with_matches(id=pl.Series(ODD_IDS), iri=pl.lit(None, pl.String))
-    path = written(tmp_path, "out.sssom.tsv", odd, code_column="code")
+    path = written(tmp_path, "out.sssom.tsv", replace(REVIEWED, matches=odd.matches), code_column="code")
     subprocess.run([SSSOM, "validate", path], check=True)
     subprocess.run([SSSOM, "parse", path, "-o", tmp_path / "parsed.tsv"], check=True)
-    assert len(rows_of(tmp_path / "parsed.tsv", "\t")) == 7
+    assert len(rows_of(tmp_path / "parsed.tsv", "\t")) == 9
 
 
 def test_oaei_is_rdf_with_only_the_chosen_terms(tmp_path):
@@ -262,12 +277,9 @@ def test_the_release_is_recorded(tmp_path, format):
 @pytest.mark.parametrize("format", FORMATS)
 def test_texts_without_any_match_are_written(tmp_path, format):
     path = written(tmp_path, "out", build([("tea", "none fits", "")], []), table=None, format=format)
-    if format.startswith("fhir"):
-        assert json.loads(path.read_text())["group"][0]["element"][0]["display"] == "tea"
-    else:
-        assert read_mappings(path).select("text", "id").rows() == (
-            [] if format in ("oaei", "bioml") else [("tea", None)]
-        )
+    assert read_mappings(path).select("text", "id").rows() == (
+        [] if format in ("oaei", "bioml") else [("tea", None)]
+    )
 
 
 @pytest.mark.parametrize("format", ["csv", "sssom", "oaei", "fhir-r4", "fhir-r5"])
@@ -281,6 +293,89 @@ def test_a_raw_score_is_no_confidence_and_an_unknown_relation_is_not_exact(tmp_p
         assert set(lines.select("relation", "confidence", "score").rows()) == {(None, None, 0.75)}
 
 
+TERMS = Ontology.from_frames(
+    pl.DataFrame({"id": [f"TOY:{n}" for n in range(1, 8)], "text": list("abcdefg"), "scope": "label"})
+)
+
+
+@pytest.mark.parametrize("format", [format for format in FORMATS if format not in ("bioml", "omop")])
+def test_decisions_and_rejections_come_back(tmp_path, format):
+    back = read_mapping_file(written(tmp_path, "out", REVIEWED, format=format)).mappings(TERMS)
+    texts = back.answers["text"]
+    assert {
+        answer.text: (answer.status, [term.id for term in answer.terms]) for answer in back if answer.text
+    } == {
+        "early syphilis": ("accept", ["TOY:1"]),
+        "asthma & gout": ("accept", ["TOY:3", "TOY:4"]),
+        "tea intake": ("none fits", []),
+        "chest infection": ("review", ["TOY:6"]),
+    }
+    rejected = dict(zip(texts.gather(back.rejections["answer"]), back.rejections["id"], strict=True))
+    assert rejected == {"tea intake": "TOY:8", "chest infection": "TOY:7"}
+    if format != "text2term":
+        decisions = dict(zip(texts, back.decisions.rows(), strict=True))
+        date = WHEN[:10] if format == "sssom" else WHEN
+        assert decisions["early syphilis"] == ("Ann", date, "=checked; twice")
+        assert decisions["asthma & gout"] == (ORCID, date, None)
+        assert decisions["chest infection"] == (None, None, None)
+        assert set(back.rejections["reviewer"]) == {"Cy"}
+        assert [term.span for term in back[texts.index_of("asthma & gout")].terms] == [(0, 6), (9, 13)]
+
+
+def test_sssom_marks_what_people_decided(tmp_path):
+    rows = rows_of(written(tmp_path, "out.sssom.tsv", REVIEWED), "\t")
+    columns = ("object_id", "predicate_modifier", "mapping_justification", "reviewer_label", "mapping_date")
+    manual, machine = "semapv:ManualMappingCuration", "semapv:CompositeMatching"
+    assert [tuple(row[column] for column in columns) for row in rows[4:]] == [
+        ("sssom:NoTermFound", "", manual, "Bo", WHEN[:10]),
+        ("TOY:8", "Not", manual, "Cy", WHEN[:10]),
+        ("TOY:5", "", machine, "", ""),
+        ("TOY:6", "", machine, "", ""),
+        ("TOY:7", "Not", manual, "Cy", WHEN[:10]),
+    ]
+
+
+@pytest.mark.parametrize("format", ["bioml", "omop"])
+def test_a_format_that_cannot_say_no_leaves_rejected_terms_out(tmp_path, format):
+    concept = pl.col("id").str.replace("TOY", "OMOP")
+    mappings = replace(
+        REVIEWED,
+        matches=REVIEWED.matches.with_columns(concept, relation=pl.lit("exact")),
+        rejections=REVIEWED.rejections.with_columns(concept),
+    )
+    ids = read_mappings(written(tmp_path, "out", mappings, format=format))["id"].drop_nulls()
+    assert [each[-1] for each in ids] == ["1", "3", "4", "6"]
+
+
+def test_the_users_own_columns_come_back_even_if_named_like_a_decisions(tmp_path):
+    table = TABLE.with_columns(decided_by=pl.lit("the board"))
+    file = read_mapping_file(written(tmp_path, "out.csv", table=table))
+    assert file.table.equals(table)
+    assert (file.column, file.lines["reviewer"].count()) == ("trait", 0)
+    file = read_mapping_file(written(tmp_path, "out.csv", REVIEWED, table=table))
+    assert file.table.equals(table)
+    assert file.mappings(TERMS).rows.to_list() == [0, 1, 2, 0, 3, 4]
+
+
+@pytest.mark.parametrize("name", ["out.sssom.tsv", "out.rdf"])
+def test_the_users_own_codes_come_back(tmp_path, name):
+    file = read_mapping_file(written(tmp_path, name, code_column="code"))
+    assert file.table[file.code_column].gather([0, 1, -1]).to_list() == ["007", "A 1", "B/2"]
+
+
+def test_what_only_some_jobs_say_is_written(tmp_path):
+    mappings = with_matches(differences=pl.lit("unit: kg, lb"))
+    mappings = replace(mappings, details=pl.DataFrame({"parent_labels": ["a", "b", "drinking", "d", None]}))
+    frame = read_table(written(tmp_path, "out.csv", mappings))
+    assert frame.select("parent_labels", "candidate_1_differences").row(2) == ("drinking", "unit: kg, lb")
+    assert read_mappings(tmp_path / "out.csv").select("text", "differences").row(0) == (
+        "early syphilis",
+        "unit: kg, lb",
+    )
+    rows = rows_of(written(tmp_path, "out.sssom.tsv", mappings), "\t")
+    assert [row["ext_parent_labels"] for row in rows] == ["a", "", "b", "", "drinking", "", "d"]
+
+
 TEXTS = st.text(
     st.sampled_from("ab 1,;|\t\n\"'\\=+-@#<>&é中😀")
     | st.characters(codec="utf-8", exclude_categories=["Cc", "Cn"]),
@@ -290,7 +385,7 @@ TEXTS = st.text(
 
 
 @pytest.mark.parametrize(
-    "name", [*(f"out.{kind}" for kind in TABLES), "out.sssom.tsv", "out.rdf", "text2term"]
+    "name", [*(f"out.{kind}" for kind in TABLES), "out.sssom.tsv", "out.rdf", "text2term", "fhir-r4"]
 )
 @settings(max_examples=25)
 @given(texts=st.lists(TEXTS, min_size=1, max_size=5, unique=True), label=TEXTS)

@@ -99,6 +99,9 @@ MATCH_SCHEMA = pl.Schema(
         "span_end": pl.UInt32(),
     }
 )
+DECISION_SCHEMA = pl.Schema({"reviewer": pl.String(), "date": pl.String(), "comment": pl.String()})
+UNNAMED = "unnamed"
+"""The reviewer of a curated mapping whose file names nobody."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -109,6 +112,8 @@ class Mappings:
     `matches` is sorted by answer, with the chosen terms first and then the other candidates, best first.
     Where the rows are an ontology's terms, `subjects` has a row for each answer, in `SUBJECT_SCHEMA`.
     `details` has a row for each answer too, with whatever else the job says about it.
+    So has `decisions`, in `DECISION_SCHEMA`: an answer with a `reviewer` is curated, on an ISO `date`.
+    `rejections` holds the terms that people turned down, with the columns of `matches` and of `decisions`.
     """
 
     rows: pl.Series
@@ -118,6 +123,8 @@ class Mappings:
     method: str
     subjects: pl.DataFrame | None = None
     details: pl.DataFrame | None = None
+    decisions: pl.DataFrame | None = None
+    rejections: pl.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -148,7 +155,8 @@ class Mappings:
         """One line for each row and match, best first. A row without matches keeps one line."""
         matches = self.matches.with_columns(rank=pl.int_range(1, pl.len() + 1).over("answer"))
         answers = self.answers if self.subjects is None else self.subjects.hstack(self.answers)
-        answers = answers if self.details is None else answers.hstack(self.details)
+        for further in (self.details, self.decisions):
+            answers = answers if further is None else answers.hstack(further)
         return (
             self.rows.to_frame("answer")
             .with_row_index("row")

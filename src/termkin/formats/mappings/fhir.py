@@ -8,17 +8,33 @@ from typing import IO, Any
 
 import polars as pl
 
+from termkin.errors import InputError
+from termkin.formats.files import decode
 from termkin.formats.mappings.export import NAMESPACE, TOOL, Export, source_iri
+from termkin.formats.mappings.lines import by_subject
 from termkin.ontology import Source
-from termkin.results import Relation
+from termkin.results import DECISION_SCHEMA, Relation, Status
 
+_REJECTED = "rejected"
 # R4 says what the target is, and R5 what the source is, so "narrower" changes sides.
-_R4_CODES = {Relation.EXACT: "equivalent", Relation.BROADER: "wider", Relation.NARROWER: "narrower"}
+_R4_CODES = {
+    _REJECTED: "disjoint",
+    Relation.EXACT: "equivalent",
+    Relation.BROADER: "wider",
+    Relation.NARROWER: "narrower",
+}
 _R5_CODES = {
+    _REJECTED: "not-related-to",
     Relation.EXACT: "equivalent",
     Relation.BROADER: "source-is-narrower-than-target",
     Relation.NARROWER: "source-is-broader-than-target",
 }
+_MEANINGS = {code: str(meaning) for codes in (_R4_CODES, _R5_CODES) for meaning, code in codes.items()} | {
+    "equal": "exact",
+    "subsumes": "broader",
+    "specializes": "narrower",
+}
+_COMMENTED = ("status", "confidence", "part", "reason", *DECISION_SCHEMA)
 
 
 def write_fhir(export: Export, file: IO[bytes], *, release: int) -> None:
@@ -51,29 +67,63 @@ def _json(value: object) -> bytes:
 def _elements(export: Export, source: Source, release: int) -> Iterator[dict[str, Any]]:
     in_group = pl.col("ontology").fill_null(export.mappings.sources[0].name) == source.name
     code = pl.col("code").str.replace_all(r"\s+", " ").fill_null(pl.col("minted"))
-    for batch in export.lines(candidates=False):
+    for batch in export.lines(candidates=False, rejections=True):
         lines = batch.filter(in_group).with_columns(code).drop("iri", "matched_name", "matched_scope")
         for _, grouped in groupby(lines.iter_rows(named=True), itemgetter("subject")):
             terms = list(grouped)
             element = {"code": terms[0]["code"], "display": terms[0]["text"]}
-            if terms[0]["id"] is not None:
-                yield element | {"target": [_target(term, release) for term in terms]}
-            elif release == 4:
-                yield element | {"target": [{"equivalence": "unmatched", "comment": _comment(terms[0])}]}
-            else:
+            if release == 5 and terms[0]["id"] is None:  # Such an element may have no target.
                 yield element | {"noMap": True}
+                del terms[0]
+            if terms:
+                yield element | {"target": [_target(term, release) for term in terms]}
 
 
 def _target(term: dict[str, Any], release: int) -> dict[str, str]:
+    if term["id"] is None:
+        return {"equivalence": "unmatched", "comment": _comment(term)}
+    meaning = _REJECTED if term["rejected"] else term["relation"]
     relation = (
-        {"equivalence": _R4_CODES.get(term["relation"], "relatedto")}
+        {"equivalence": _R4_CODES.get(meaning, "relatedto")}
         if release == 4
-        else {"relationship": _R5_CODES.get(term["relation"], "related-to")}
+        else {"relationship": _R5_CODES.get(meaning, "related-to")}
     )
     display = {"display": term["label"]} if term["label"] else {}
     return {"code": term["id"], **display, **relation, "comment": _comment(term)}
 
 
 def _comment(term: dict[str, Any]) -> str:
-    fields = ("status", "confidence", "part", "reason")
-    return "; ".join(f"{field}: {term[field]}" for field in fields if term[field] not in (None, ""))
+    return "; ".join(f"{field}: {term[field]}" for field in _COMMENTED if term[field] not in (None, ""))
+
+
+def read_fhir(data: bytes, name: str) -> pl.DataFrame:
+    """A ConceptMap of either release."""
+    try:
+        found = [
+            (
+                element["code"],
+                element.get("display"),
+                *map(target.get, ("code", "display", "comment")),
+                _MEANINGS.get(target.get("equivalence") or target.get("relationship")),
+            )
+            for group in json.loads(decode(data, name)).get("group", ())
+            for element in group["element"]
+            for target in element.get("target") or [{}] * element.get("noMap", False)
+        ]
+        columns = dict.fromkeys(["subject_id", "text", "id", "label", "remark", "relation"], pl.String)
+        lines = pl.DataFrame(found, columns, orient="row")
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+        pl.exceptions.PolarsError,
+    ) as error:
+        raise InputError(f"{name}: this FHIR ConceptMap is cut short or malformed") from error
+    pattern = "".join(f"(?:(?:^|; ){field}: (?<{field}>.*?))?" for field in _COMMENTED)
+    fields = lines["remark"].str.extract_groups(f"(?s)^{pattern}$").struct.unnest()
+    return by_subject(lines.hstack(fields)).with_columns(
+        rejected=pl.col("relation").eq_missing(_REJECTED),
+        status=pl.col("status").fill_null(pl.when(pl.col("id").is_null()).then(pl.lit(Status.NONE.value))),
+    )

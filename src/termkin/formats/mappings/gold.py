@@ -7,7 +7,8 @@ import warnings
 import polars as pl
 
 from termkin.errors import InputError, TermkinWarning
-from termkin.formats.mappings.lines import pick, word
+from termkin.formats.mappings.file import MappingFile
+from termkin.formats.mappings.lines import complete, pick, word
 from termkin.formats.mappings.sssom import NO_TERM
 from termkin.formats.tables import find_column, require_column
 from termkin.formats.tables.columns import column_key, list_columns
@@ -19,6 +20,7 @@ log = logging.getLogger("termkin")
 _ID_NAMES = (
     "gold_ids",
     "gold_id",
+    "gold",
     "term_id",
     "term_ids",
     "object_id",
@@ -31,7 +33,11 @@ _NONE_FITS = ["none", "0", Status.NONE.value, "notermfound", NO_TERM.lower()]
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "-", "?"]
 
 
-def read_gold(frame: pl.DataFrame, column: str | None, id_column: str | None, name: str) -> pl.DataFrame:
+class NoIdsError(InputError):
+    """The table has no column of term ids, so it may be texts that have yet to be mapped."""
+
+
+def read_gold(frame: pl.DataFrame, column: str | None, id_column: str | None, name: str) -> MappingFile:
     ids = require_column(frame, id_column, name) if id_column else _id_column(frame, name)
     stem = re.sub(r"(ids?|[ui]ris?|curies?)$", "", column_key(ids))
     labels = find_column(frame, [f"{stem}label", f"{stem}labels", f"{stem}name"]) if stem else None
@@ -39,9 +45,10 @@ def read_gold(frame: pl.DataFrame, column: str | None, id_column: str | None, na
     others = pl.DataFrame([cells for cells in frame if column or cells.name not in (ids, labels, relations)])
     if not others.width:
         raise InputError(f"{name}: there is no column of texts. {list_columns(frame)}")
+    column = text_column(others, column, name)
     lines = pick(
         frame,
-        text=text_column(others, column, name),
+        text=column,
         id=ids,
         label=labels or (),
         relation=relations or (),
@@ -73,7 +80,8 @@ def read_gold(frame: pl.DataFrame, column: str | None, id_column: str | None, na
     lines = lines.explode("id", "place").with_columns(
         id=pl.when(~word("id").is_in(_NONE_FITS)).then(cell), label=pl.coalesce("label", own_label)
     )
-    return lines.unique(["row", "id"], keep="first", maintain_order=True)
+    lines = lines.unique(["row", "id"], keep="first", maintain_order=True)
+    return MappingFile(complete(lines), frame, column, is_plain=True)
 
 
 def _id_column(frame: pl.DataFrame, name: str) -> str:
@@ -85,7 +93,8 @@ def _id_column(frame: pl.DataFrame, name: str) -> str:
         ]
         named = [column for column in likely if re.search(r"(ids?|[ui]ris?|curies?)$", column_key(column))]
         if len(named or likely) != 1:
-            raise InputError(f"{name}: cannot tell which column holds the term ids. {list_columns(frame)}")
+            error = InputError if likely else NoIdsError
+            raise error(f"{name}: cannot tell which column holds the term ids. {list_columns(frame)}")
         found = (named or likely)[0]
     log.info("%s: reading the term ids in the column %r", name, found)
     return found

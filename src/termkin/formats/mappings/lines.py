@@ -5,7 +5,9 @@ from collections.abc import Mapping
 import polars as pl
 
 from termkin.formats.tables import find_column
-from termkin.results import Relation, Status
+from termkin.results import DECISION_SCHEMA, UNNAMED, Relation, Status
+
+REMARKS = ("part", "differences", "ancestor")  # What only some jobs say of a term.
 
 MAPPING_SCHEMA = pl.Schema(
     {
@@ -21,6 +23,9 @@ MAPPING_SCHEMA = pl.Schema(
         "row": pl.UInt32(),
         "confidence": pl.Float64(),
         "score": pl.Float64(),
+        **dict.fromkeys(["iri", "subject_iri", "subject_source", "subject_release"], pl.String()),
+        **dict.fromkeys(["reason", "matched_name", *REMARKS], pl.String()),
+        **DECISION_SCHEMA,
     }
 )
 
@@ -53,6 +58,10 @@ def number(column: str) -> pl.Expr:
     """Null for what is no number. A spreadsheet may have saved it with a decimal comma."""
     cells = pl.col(column).cast(pl.String).str.strip_chars().str.replace(",", ".", literal=True)
     return cells.cast(pl.Float64, strict=False).fill_nan(None)
+
+
+def reviewer_if(is_curated: pl.Expr) -> pl.Expr:
+    return pl.when(is_curated).then(pl.col("reviewer").fill_null(UNNAMED)).alias("reviewer")
 
 
 def by_subject(lines: pl.DataFrame) -> pl.DataFrame:

@@ -7,7 +7,7 @@ import polars as pl
 
 from termkin.errors import InputError
 from termkin.formats.mappings.export import Export
-from termkin.formats.mappings.lines import by_subject, pick, word
+from termkin.formats.mappings.lines import by_subject, pick, reviewer_if, word
 from termkin.results import Relation, Status
 
 log = logging.getLogger("termkin")
@@ -37,7 +37,7 @@ def omop_batches(
         pl.col("relation").is_in([Relation.EXACT, Relation.BROADER]).fill_null(True)
         | pl.col("part").is_not_null()
     )
-    for lines in export.lines(candidates=False):
+    for lines in export.lines(candidates=False, rejections=False):
         yield lines.with_columns(pl.when(is_mappable).then(pl.col("id", "ontology"))).select(
             source_code=pl.coalesce("code", "minted"),
             source_concept_id=pl.lit(0),
@@ -75,7 +75,10 @@ def read_usagi(frame: pl.DataFrame) -> pl.DataFrame:
         relation="equivalence",
         score="matchScore",
         status="mappingStatus",
-    )
+        reviewer="statusSetBy",
+        date="statusSetOn",
+        comment="comment",
+    ).with_row_index("line")
     status = (
         pl.when(word("status").ne_missing("approved"))
         .then(pl.lit(Status.REVIEW.value))
@@ -83,7 +86,10 @@ def read_usagi(frame: pl.DataFrame) -> pl.DataFrame:
         .then(pl.lit(Status.NONE.value))
         .otherwise(pl.lit(Status.ACCEPT.value))
     )
+    milliseconds = pl.col("date").str.extract(r"^(\d{12,13})$").cast(pl.Int64)
     return by_subject(lines.filter(word("status").ne_missing("ignored"))).with_columns(
+        reviewer_if(word("status") == "approved"),
+        date=pl.from_epoch(milliseconds, "ms").dt.strftime("%FT%TZ"),
         id=_concept(),
         label=pl.when(_concept().is_not_null()).then("label"),
         relation=pl.when(word("relation") != "narrower").then("relation"),

@@ -17,6 +17,8 @@ def text2term_batches(export: Export) -> Iterator[pl.DataFrame]:
         .then(pl.lit("unmapped"))
         .when("chosen")
         .then(pl.lit("answer"))
+        .when("rejected")
+        .then(pl.lit("rejected"))
         .otherwise(pl.lit("candidate"))
     )
     columns = {
@@ -28,7 +30,7 @@ def text2term_batches(export: Export) -> Iterator[pl.DataFrame]:
         "Mapping Score": pl.coalesce("confidence", "score", 0.0).round(3),
         "Tags": pl.concat_str(role, "status:" + pl.col("status"), pl.lit(export.releases), separator=","),
     }
-    return (lines.select(**columns) for lines in export.lines(candidates=True))
+    return (lines.select(**columns) for lines in export.lines(candidates=True, rejections=True))
 
 
 def read_text2term(frame: pl.DataFrame) -> pl.DataFrame:
@@ -46,6 +48,7 @@ def read_text2term(frame: pl.DataFrame) -> pl.DataFrame:
     lines = by_subject(lines).with_columns(id=pl.coalesce("id", "iri"), rank=rank_in_order())
     return lines.with_columns(
         chosen=(pl.col("rank") == 1) | word("tags").str.starts_with("answer,status:").fill_null(False),
+        rejected=word("tags").str.starts_with("rejected,status:").fill_null(False),
         status=word("tags").str.extract(",status:([^,]+)").fill_null(Status.REVIEW.value),
         score=pl.when(pl.col("id").is_not_null()).then("score"),
     )
