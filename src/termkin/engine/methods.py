@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from termkin.encoders.models import MANIFEST, SHIPPED, Model
+from termkin.encoders.protocol import Encoder
 from termkin.encoders.static import StaticEncoder
 from termkin.encoders.transformer import TransformerEncoder
 from termkin.errors import InputError
@@ -34,12 +35,16 @@ class Method:
         if name not in METHODS:
             raise InputError(f"{name}: not a method; choose from {', '.join(METHODS)}")
         is_outside = model is not None and not (Path(model) / MANIFEST).exists()
-        if not is_outside and (pooling or device != "cpu"):
-            raise InputError(
-                "pooling and device apply only to a Hugging Face or ONNX model, given as the model"
-            )
+        if pooling and not is_outside:
+            raise InputError("pooling applies only to a Hugging Face or ONNX model, given as the model")
+        if device != "cpu" and not is_outside:
+            if name in ("tfidf", "levenshtein"):
+                raise InputError(f"the method {name} runs only on the CPU")
+            from termkin.retrieval.gpu import torch_device
+
+            torch_device(device)
         if model is None:
-            return cls(name, Model.open(SHIPPED))
+            return cls(name, Model.open(SHIPPED), device=device)
         own = None if is_outside else Model.open(Path(model))
         if name in ("tfidf", "levenshtein") or (name != "default" and not (own and own.kind == "ranker")):
             raise InputError(f"{model}: this model cannot be combined with the method {name}")
@@ -60,17 +65,24 @@ class Method:
             return Ranker(self.model, cascade=self.name == "default")
         return None
 
-    def similarity(self, ontology: Ontology) -> Similarity:
-        if self.name == "tfidf":
-            return TfIdf(ontology)
-        if self.name == "levenshtein":
-            return Levenshtein(ontology)
+    def encoder(self) -> Encoder | None:
+        """What gives the vectors that names are searched by. None for the methods that compare letters."""
+        if self.name in ("tfidf", "levenshtein"):
+            return None
         if self.model is None:
             from termkin.encoders.outside import load_outside_encoder
 
-            encoder = load_outside_encoder(str(self.outside), pooling=self.pooling, device=self.device)
-            return Cosine(ontology, encoder)
+            return load_outside_encoder(str(self.outside), pooling=self.pooling, device=self.device)
         if self.model.kind == "transformer":
-            return Cosine(ontology, TransformerEncoder(self.model))
-        static = Model.open(self.model.folder / "static") if self.model.kind == "ranker" else self.model
-        return StaticIndex(ontology, StaticEncoder(static))
+            return TransformerEncoder(self.model)
+        is_ranker = self.model.kind == "ranker"
+        return StaticEncoder(Model.open(self.model.folder / "static") if is_ranker else self.model)
+
+    def similarity(self, ontology: Ontology) -> Similarity:
+        if (encoder := self.encoder()) is None:
+            return TfIdf(ontology) if self.name == "tfidf" else Levenshtein(ontology)
+        return (
+            StaticIndex(ontology, encoder)
+            if isinstance(encoder, StaticEncoder)
+            else Cosine(ontology, encoder)
+        )

@@ -95,10 +95,10 @@ class Mapper:
         least = self._least(min_confidence, min_score)
         if not 1 <= top <= CANDIDATES:
             raise InputError(f"top must be from 1 to {CANDIDATES}, not {top}")
-        asked = _as_texts(texts).to_frame("text").with_columns(context=pl.lit(""))
+        asked = as_texts(texts).to_frame("text").with_columns(context=pl.lit(""))
         if context is not None:
             self._needs_ranker("context")
-            if len(contexts := _as_texts(context)) != len(asked):
+            if len(contexts := as_texts(context)) != len(asked):
                 raise InputError(f"there are {len(asked):,} texts but {len(contexts):,} contexts")
             asked = asked.with_columns(context=contexts)
         unique = asked.unique(maintain_order=True).with_row_index("answer")
@@ -153,7 +153,7 @@ def _listed(given: object) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str | Ontology) else [given]
 
 
-def _as_texts(given: str | Iterable[str | None]) -> pl.Series:
+def as_texts(given: str | Iterable[str | None]) -> pl.Series:
     if hasattr(given, "columns"):
         raise InputError("expected one column of texts, not a whole table")
     # pandas marks an empty cell with NaN, which becomes the text "nan" and so a missing value.

@@ -31,14 +31,25 @@ def nearest(
             floors = np.partition(tile, -k, axis=1)[:, [-k]] - np.float32(2 / _LEVELS)
         cells = np.flatnonzero(tile >= floors)
         texts, columns = np.divmod(cells, len(positions))
-        # Text, shortfall from 1 and string in one integer: sorting these ranks every text at once.
-        shortfalls = (
-            ((1 - tile.ravel()[cells].astype(np.float64).clip(-1, 1)) * _LEVELS).round().astype(np.int64)
-        )
-        found.append(texts << 52 | shortfalls << 32 | positions[columns])
+        found.append(texts << 52 | _keys(positions[columns], tile.ravel()[cells]))
         if number + 1 == tiles or sum(map(len, found)) > 2 * k * count:
             keys = np.sort(np.concatenate(found))
             best = keys[np.searchsorted(keys, np.arange(count) << 52)[:, None] + np.arange(k)]
-            best_scores = (1 - (best >> 32 & 0xFFFFF) / _LEVELS).astype(np.float32)
-            floors, found = best_scores[:, -1:] - np.float32(2 / _LEVELS), [best.ravel()]
-    return best & 0xFFFFFFFF, best_scores
+            floors, found = _scores(best[:, -1:]) - np.float32(2 / _LEVELS), [best.ravel()]
+    return best & 0xFFFFFFFF, _scores(best)
+
+
+def best_of(positions: Ints, scores: Floats, k: int) -> tuple[Ints, Floats]:
+    """The `k` best of each row, in the order of `nearest`."""
+    best = np.sort(_keys(positions, scores), axis=1)[:, :k]
+    return best & 0xFFFFFFFF, _scores(best)
+
+
+def _keys(positions: Ints, scores: Floats) -> Ints:
+    """The shortfall from 1 and the position in one integer, which sorts quickly and leaves no ties."""
+    keys: Ints = ((1 - scores.astype(np.float64).clip(-1, 1)) * _LEVELS).round().astype(np.int64) << 32
+    return keys | positions
+
+
+def _scores(keys: Ints) -> Floats:
+    return (1 - (keys >> 32 & 0xFFFFF) / _LEVELS).astype(np.float32)

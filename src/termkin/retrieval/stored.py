@@ -1,5 +1,6 @@
 """Indexes in the cache."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,10 @@ from termkin.storage import cached_folder, digest
 
 def stored_folder(build: Callable[[Path], object], *key: object) -> Path:
     return cached_folder("indexes", digest(__version__, *key), build)
+
+
+def array_digest(*arrays: np.typing.NDArray[Any]) -> str:
+    return digest(*(hashlib.sha256(np.ascontiguousarray(array).data).digest() for array in arrays))
 
 
 def stored_strings(folder: Path, name: str) -> pl.Series:

@@ -1,6 +1,6 @@
 """Unit vectors in eight bits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -8,10 +8,11 @@ from typing import Self
 import numpy as np
 
 from termkin.arrays import Floats, Ints, quantise
-from termkin.parallel import in_parallel
-from termkin.retrieval.stored import mapped
+from termkin.parallel import in_parallel, slices
+from termkin.retrieval.stored import array_digest, mapped
 
 _AT_ONCE = 2048
+_PAIRS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +35,18 @@ class Vectors:
     @classmethod
     def save(cls, folder: Path, name: str, count: int, encode: Callable[[slice], Floats]) -> None:
         """Write `count` vectors, asking `encode` for a few at a time."""
-        batches = [slice(start, start + _AT_ONCE) for start in range(0, count, _AT_ONCE)]
-        parts = list(in_parallel(lambda rows: cls.of(encode(rows)), batches))
-        np.save(folder / f"{name}.npy", np.concatenate([part.codes for part in parts]))
-        np.save(folder / f"{name}_scales.npy", np.concatenate([part.scales for part in parts]))
+        cls.joined(list(in_parallel(lambda rows: cls.of(encode(rows)), slices(count, _AT_ONCE)))).write(
+            folder, name
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Vectors"]) -> Self:
+        codes, scales = zip(*((part.codes, part.scales) for part in parts), strict=True)
+        return cls(np.concatenate(codes), np.concatenate(scales))
+
+    def write(self, folder: Path, name: str) -> None:
+        np.save(folder / f"{name}.npy", self.codes)
+        np.save(folder / f"{name}_scales.npy", self.scales)
 
     @classmethod
     def open(cls, folder: Path, name: str) -> Self:
@@ -49,15 +58,36 @@ class Vectors:
     def __getitem__(self, rows: Ints | slice) -> "Vectors":
         return Vectors(self.codes[rows], self.scales[rows])
 
+    def fingerprint(self, rows: Ints | None = None) -> str:
+        """Tells sets of vectors apart without reading them all: a scale is a checksum of its codes."""
+        rows = np.arange(len(self)) if rows is None else rows
+        return array_digest(self.scales[rows], self.codes[rows[:: 1 + len(rows) // _AT_ONCE]])
+
+    def sample(self, count: int) -> "Vectors":
+        """At most `count` of them, shuffled, and always the same."""
+        return self[np.random.default_rng(0).choice(len(self), min(count, len(self)), replace=False)]
+
+    def widened(self) -> "Vectors":
+        """The same, four times as large, and quicker to multiply again and again."""
+        return Vectors(self.codes.astype(np.float32), self.scales)  # type: ignore[arg-type]
+
     def units(self) -> Floats:
         return self.codes * self.scales[:, None]
 
     def cosines(self, others: "Vectors") -> Floats:
         """Every row of these against every row of `others`."""
-        products = self.codes.astype(np.float32) @ others.codes.astype(np.float32).T
+        products = np.asarray(self.codes, np.float32) @ np.asarray(others.codes, np.float32).T
         products *= others.scales
         products *= self.scales[:, None]
         return products
+
+    def cosines_among(self, others: "Vectors", positions: Ints) -> Floats:
+        """Each row of these against the rows of `others` that its row of `positions` lists."""
+        products = np.empty((*positions.shape, 1), np.float32)
+        for rows in slices(len(self), 1 + _PAIRS_AT_ONCE // positions.shape[1]):
+            listed = others.codes.take(positions[rows], axis=0).astype(np.float32)
+            np.matmul(listed, self.codes[rows, :, None].astype(np.float32), out=products[rows])
+        return products[..., 0] * others.scales[positions] * self.scales[:, None]
 
     def paired_cosines(self, others: "Vectors") -> Floats:
         products: Floats = np.einsum("ij,ij->i", self.codes, others.codes, dtype=np.float32)
