@@ -52,6 +52,23 @@ class Ragged:
             offsets, self.values[np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)]
         )
 
+    def crossed(self, others: "Ragged") -> tuple[Ints, Ints, Ints]:
+        """Every value of list `i` with every value of the others' list `i`: `i` and the two values."""
+        repeated = others.take(self.rows)
+        return self.rows[repeated.rows], self.values[repeated.rows], repeated.values
+
+    def where(self, kept: Bools) -> "Ragged":
+        """The same lists, with only the kept values."""
+        return self.from_lengths(np.bincount(self.rows[kept], minlength=len(self)), self.values[kept])
+
+    @property
+    def places(self) -> Ints:
+        """For each value, its place in its list."""
+        return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], self.lengths)
+
+    def first(self, count: int) -> "Ragged":
+        return self.where(self.places < count)
+
     def holds(self, values: Ints) -> Bools:
         """For a matrix with a row for each list, which cells are in their row's list."""
         return np.isin(np.arange(len(values))[:, None] << 32 | values, self.rows << 32 | self.values)
@@ -70,7 +87,27 @@ def among(keys: Ints, sorted_keys: Ints) -> Bools:
     return found
 
 
-def quantise(vectors: Floats, largest: int = 127) -> tuple[NDArray[np.int8], Floats]:
+def marked(count: int, positions: Ints) -> Bools:
+    """Which of `count` positions are among the given ones."""
+    return np.bincount(positions, minlength=count) > 0
+
+
+def largest(groups: Ints, values: Floats, count: int, default: float = 0) -> Floats:
+    """The largest value in each of `count` groups, and at least `default`."""
+    found = np.full(count, default, np.float32)
+    np.maximum.at(found, groups, values.astype(np.float32, copy=False))
+    return found
+
+
+def places_within(groups: Ints, values: Floats) -> Ints:
+    """Each value's place in its group, from 0 for the largest. Earlier wins a tie."""
+    order = np.lexsort((-values, groups))
+    places = np.empty(len(order), np.int64)
+    places[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return places
+
+
+def quantise(vectors: Floats, top: int = 127) -> tuple[NDArray[np.int8], Floats]:
     """Rows as 8-bit integers, and the scale that restores each."""
-    scales = np.maximum(np.abs(vectors).max(axis=1), np.float32(1e-12)) / np.float32(largest)
+    scales = np.maximum(np.abs(vectors).max(axis=1), np.float32(1e-12)) / np.float32(top)
     return np.rint(vectors / scales[:, None]).astype(np.int8), scales

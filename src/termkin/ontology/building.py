@@ -32,9 +32,20 @@ def from_frames(names: pl.DataFrame, edges: pl.DataFrame) -> Tables:
     ).tidy()
 
 
+def side_by_side(parts: Sequence[Tables]) -> Tables:
+    """The parts one after another. Terms stay apart even if they have the same id."""
+    shifted, offset = [], 0
+    for terms, names, links, annotations in parts:
+        term, ends = pl.col("term") + offset, pl.col("subject", "object") + offset
+        shifted.append((terms, names.with_columns(term), links.with_columns(ends), annotations.with_columns(term)))
+        offset += len(terms)
+    return Tables(*(pl.concat(tables, rechunk=True) for tables in zip(*shifted, strict=True)))
+
+
 def merge(parts: Sequence[Tables]) -> Tables:
     """Pool the parts, whose `source` columns are already numbered as one."""
-    copies = pl.concat(part.terms for part in parts).with_row_index("copy")
+    apart = side_by_side(parts)
+    copies = apart.terms.with_row_index("copy")
     preferred = copies.sort(~IS_LIVE, pl.col("label").is_null(), maintain_order=True)
     terms = (
         preferred.with_columns(pl.col("definition").first(ignore_nulls=True).over("id"))
@@ -45,20 +56,15 @@ def merge(parts: Sequence[Tables]) -> Tables:
     # A copy that one ontology has retired lends nothing to the term that is live in another.
     lends = ~copies["obsolete"] | terms["obsolete"].gather(position)
 
-    def pooled(tables: Sequence[pl.DataFrame], *columns: str) -> pl.DataFrame:
-        shifted, offset = [], 0
-        for part, table in zip(parts, tables, strict=True):
-            shifted.append(table.with_columns(pl.col(columns) + offset))
-            offset += len(part.terms)
-        table = pl.concat(shifted)
+    def pooled(table: pl.DataFrame, *columns: str) -> pl.DataFrame:
         table = table.filter(lends.gather(table[columns[0]]))
         return table.with_columns(position.gather(table[column]).alias(column) for column in columns)
 
     return Tables(
         terms,
-        pooled([part.names for part in parts], "term"),
-        pooled([part.links for part in parts], "subject", "object"),
-        pooled([part.annotations for part in parts], "term"),
+        pooled(apart.names, "term"),
+        pooled(apart.links, "subject", "object"),
+        pooled(apart.annotations, "term"),
     ).tidy()
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Bools, Ints, Ragged
+from termkin.arrays import Bools, Ints, Ragged, marked
 from termkin.errors import InputError
 from termkin.ontology import building
 from termkin.ontology.hierarchy import Hierarchy
@@ -107,7 +107,7 @@ class Ontology:
     def is_context(self) -> Bools:
         """Which terms the ontology marks with `use_in_alignment` false."""
         flags = self.annotations.filter(pl.col("value").str.to_lowercase() == "false", key="use_in_alignment")
-        return np.bincount(flags["term"].to_numpy(), minlength=len(self)) > 0
+        return marked(len(self), flags["term"].to_numpy())
 
     @cached_property
     def alignable(self) -> Bools:
