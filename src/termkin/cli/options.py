@@ -11,6 +11,12 @@ Device = Annotated[str, Option(metavar="NAME", help="cpu, or a GPU such as cuda.
 Known = Annotated[
     list[Path] | None, Option(metavar="MAPPINGS", help="Earlier curated mappings and rejections.")
 ]
+Method = Annotated[
+    str, Option(metavar="NAME", help="default, fast, or by similarity alone: static, tfidf, levenshtein.")
+]
+Prefer = Annotated[
+    list[str] | None, Option(metavar="PREFIX", help="Where terms name the same thing, choose these ids.")
+]
 Model = Annotated[
     str | None, Option(metavar="PATH_OR_HUB_NAME", help="A trained folder, word vectors or an outside model.")
 ]
