@@ -1,19 +1,31 @@
 """`termkin evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from termkin.cli.options import Column, Output
+from termkin.errors import InputError
 
 
 def evaluate(
     mappings: Annotated[list[Path], Argument(metavar="MAPPINGS...", help="One file for each system.")],
     gold: Annotated[Path, Option(metavar="FILE", help="The right answers.")],
     via: Annotated[
-        str | None,
-        Option(metavar="ONTOLOGY", help="Follow ids to its live terms, and measure nearness in it."),
+        list[str] | None,
+        Option(
+            metavar="ONTOLOGY",
+            help="Follow ids to its live terms, and measure nearness in it. For an alignment, give both.",
+        ),
+    ] = None,
+    known: Annotated[
+        list[Path] | None,
+        Option(metavar="MAPPINGS", help="An alignment's training pairs, which are not scored."),
+    ] = None,
+    task: Annotated[
+        Literal["map", "align", "rank", "insert", "compare"] | None,
+        Option(help="[default: told from the files]"),
     ] = None,
     original_ids: Annotated[
         bool, Option("--original-ids", help="Compare ids as they are written, even with --via.")
@@ -28,23 +40,36 @@ def evaluate(
     report: Annotated[Path | None, Option(metavar="FILE", help="Also write an HTML page with plots.")] = None,
 ) -> None:
     """Score any system's mappings against gold, and compare systems."""
-    from termkin import evaluation
+    from termkin.evaluation import evaluating, tasks
     from termkin.evaluation.report import check_outputs, to_text, write_report, write_table
+    from termkin.formats.ontologies import load
+    from termkin.ontology import Ontology
 
-    check_outputs(output, report, [*mappings, gold, via])
-    result = evaluation.evaluate(
-        mappings,
-        gold,
-        via=via,
-        original_ids=original_ids,
-        column=column,
-        id_column=id_column,
-        gold_column=gold_column,
-        gold_text_column=gold_text_column,
-    )
-    if report:
-        write_report(result, report)
-    if output:
-        write_table(result, output)
+    check_outputs(output, report, [*mappings, gold, *(via or ()), *(known or ())])
+    columns = (column, id_column), (gold_text_column or column, gold_column)
+    task = task or tasks.task_of(mappings[0], gold, *columns)
+    if (report and task != "map") or (known and task != "align"):
+        raise InputError(f"--report is for the task map and --known for align, and this task is {task}")
+    ontologies = list(map(load, via or ()))
+    if task == "map":
+        result = evaluating.evaluate(
+            mappings,
+            gold,
+            via=Ontology.merge(ontologies) if ontologies else None,
+            original_ids=original_ids,
+            column=column,
+            id_column=id_column,
+            gold_column=gold_column,
+            gold_text_column=gold_text_column,
+        )
+        table, text = result.to_polars(), to_text(result)
+        if report:
+            write_report(result, report)
     else:
-        print(to_text(result))
+        systems = dict(zip(evaluating.named(mappings), mappings, strict=True))
+        table = tasks.measure(task, systems, gold, ontologies, known or (), *columns)
+        text = tasks.measures_as_text(table)
+    if output:
+        write_table(table, output)
+    else:
+        print(text)

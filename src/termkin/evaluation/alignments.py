@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from urllib.parse import unquote
 
 import numpy as np
 import polars as pl
@@ -14,8 +13,8 @@ from termkin.evaluation.statistics import Estimate
 from termkin.formats.candidates import CANDIDATES, read_candidates
 from termkin.formats.files import read_bytes
 from termkin.formats.mappings import read_mappings
-from termkin.formats.mappings.export import BARE_CODES
 from termkin.formats.ontologies import load
+from termkin.formats.ontologies.writing import bare_ids
 from termkin.ontology import Ontology
 from termkin.ontology.identifiers import curies
 from termkin.results import Mappings, Relation
@@ -67,17 +66,11 @@ def score_alignment(
         raise InputError(f"{gold}: holds no equivalence to score")
     _check_direction(predicted, truth, system)
     right = len(predicted.join(truth, on=_PAIR))
-    return precision_and_recall(right, len(predicted), len(truth))
-
-
-def precision_and_recall(right: int, predicted: int, true: int) -> dict[str, Estimate]:
-    """F1's interval comes from that of the Jaccard index, of which it is a rising function."""
-    precision, recall, jaccard = (
-        Estimate.proportion(np.arange(max(count, 1)) < right)
-        for count in (predicted, true, predicted + true - right)
-    )
-    value, low, high = (2 * each / (1 + each) for each in (jaccard.value, jaccard.low, jaccard.high))
-    return {"precision": precision, "recall": recall, "F1": Estimate(value, low, high, jaccard.rows)}
+    return {
+        "precision": Estimate.proportion(np.arange(max(len(predicted), 1)) < right),
+        "recall": Estimate.proportion(np.arange(len(truth)) < right),
+        "F1": Estimate.f1(np.arange(len(predicted) + len(truth) - right) < right),
+    }
 
 
 def score_ranking(system: Alignment, gold: Alignment) -> dict[str, Estimate]:
@@ -151,13 +144,16 @@ def _lines(alignment: Alignment) -> pl.DataFrame:
 
 
 def _with_keys(lines: pl.DataFrame, *others: str) -> pl.DataFrame:
+    iris = {"subject_id": "subject_iri", "id": "iri"}
+    lines = lines.with_columns(
+        pl.coalesce(iri, id).alias(id) for id, iri in iris.items() if iri in lines.columns
+    )
     return lines.with_columns(_keys(lines[column]) for column in (*_PAIR, *others))
 
 
 def _keys(ids: pl.Series) -> pl.Series:
-    """The same for an id, its IRI, and the IRI that was made up for a bare code."""
-    made_up = ids.filter(ids.str.starts_with(BARE_CODES)).unique()
-    return curies(ids.replace({iri: unquote(iri.removeprefix(BARE_CODES)) for iri in made_up}))
+    """The same for an id and its IRI."""
+    return curies(bare_ids(ids))
 
 
 def _check_direction(lines: pl.DataFrame, truth: pl.DataFrame, system: Alignment) -> None:

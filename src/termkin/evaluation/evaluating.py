@@ -43,8 +43,8 @@ def evaluate(
     :param gold_column: The column of the gold's term ids, for a plain table.
     :param gold_text_column: The gold's column of texts, if it is not `column`.
     """
-    gold_lines = _lines(gold, gold_text_column or column, gold_column)
-    ontology = via if via is None or isinstance(via, Ontology) else load(via)
+    gold_lines = text_lines(gold, gold_text_column or column, gold_column)
+    ontology = None if via is None else load(via)
     judge = Judge(gold_lines, ontology, original_ids=original_ids)
     left_out = " and ".join(f"{count:,} with {cause}" for cause, count in judge.left_out.items())
     if judge.rows.is_empty():
@@ -52,8 +52,8 @@ def evaluate(
     if left_out:
         log.info("%s: scoring %s rows, and leaving out %s", _name(gold), f"{len(judge.rows):,}", left_out)
     scores = []
-    for name, answers in _named(systems).items():
-        scores.append(Scores.of(name, judge.judge(_lines(answers, column, id_column))))
+    for name, answers in named(systems).items():
+        scores.append(Scores.of(name, judge.judge(text_lines(answers, column, id_column))))
         _check_coverage(scores[-1])
     return Evaluation(
         gold=_name(gold),
@@ -70,7 +70,7 @@ def _name(answers: Answers) -> str:
     return answers.method if isinstance(answers, Mappings) else Path(answers).name
 
 
-def _named(systems: Answers | Sequence[Answers] | Mapping[str, Answers]) -> Mapping[str, Answers]:
+def named(systems: Answers | Sequence[Answers] | Mapping[str, Answers]) -> Mapping[str, Answers]:
     if isinstance(systems, Mapping):
         return systems
     listed = [systems] if isinstance(systems, Mappings | str | PathLike) else systems
@@ -81,7 +81,7 @@ def _named(systems: Answers | Sequence[Answers] | Mapping[str, Answers]) -> Mapp
     }
 
 
-def _lines(answers: Answers, column: str | None, id_column: str | None) -> pl.DataFrame:
+def text_lines(answers: Answers, column: str | None, id_column: str | None) -> pl.DataFrame:
     """Each row's terms, best first. A null id says that none fits."""
     if isinstance(answers, Mappings):
         lines = answers.to_polars().with_columns(rejected=False)

@@ -22,10 +22,10 @@ def check_outputs(table: Path | None, report: Path | None, inputs: Sequence[Path
         check_report(report, inputs)
 
 
-def write_table(evaluation: Evaluation, path: Path) -> None:
+def write_table(table: pl.DataFrame, path: Path) -> None:
     write = TABLE_WRITERS[_table_format(path)]
     with open_output(path) as file:
-        write([evaluation.to_polars()], file)
+        write([table], file)
 
 
 def _table_format(path: Path) -> str:

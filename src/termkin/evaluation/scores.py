@@ -14,7 +14,7 @@ TOP = (1, 5, 10)
 BATET_THRESHOLDS = (1.0, 0.9, 0.8, 0.7, 0.6)
 UNSTATED = "unstated"
 
-_TABLE_SCHEMA = {
+TABLE_SCHEMA = {
     **dict.fromkeys(("system", "measure", "group"), pl.String),
     **dict.fromkeys(("value", "low", "high"), pl.Float64),
     **dict.fromkeys(("count", "rows"), pl.Int64),
@@ -135,7 +135,7 @@ class Evaluation:
             test = {"measure": each.test, "value": each.statistic, "p_value": each.p_value, "rows": self.rows}
             lines.append({"system": each.first, "group": f"against {each.second}", **test})
         releases = "; ".join(f"{source.name} {source.release}" for source in self.via) or None
-        return pl.DataFrame(lines, schema=_TABLE_SCHEMA).with_columns(via=pl.lit(releases, pl.String))
+        return pl.DataFrame(lines, schema=TABLE_SCHEMA).with_columns(via=pl.lit(releases, pl.String))
 
 
 def _share(hits: pl.Series) -> Estimate:

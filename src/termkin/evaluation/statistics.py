@@ -33,6 +33,13 @@ class Estimate:
         return cls(count / rows, low if count else 0.0, high if count < rows else 1.0, rows, count)
 
     @classmethod
+    def f1(cls, in_both: Bools) -> Self:
+        """From whether each pair that either side states is stated by both. F1 rises with that share."""
+        both = cls.proportion(in_both)
+        value, low, high = (2 * share / (1 + share) for share in (both.value, both.low, both.high))
+        return cls(value, low, high, both.rows)
+
+    @classmethod
     def mean(cls, values: Floats) -> Self:
         """With the normal approximation's interval."""
         mean, rows = float(values.mean()), len(values)

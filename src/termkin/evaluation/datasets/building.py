@@ -10,7 +10,7 @@ import polars as pl
 from termkin.arrays import Bools, Ints
 from termkin.errors import InputError
 from termkin.evaluation.datasets.negatives import Negatives
-from termkin.evaluation.datasets.references import splits, subsumptions, through_hub
+from termkin.learning.references import splits, subsumptions, through_hub
 from termkin.formats.candidates import write_candidates
 from termkin.formats.mappings import read_mappings
 from termkin.formats.ontologies import load

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import polars as pl
@@ -28,6 +29,12 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 def term_iris(ontology: Ontology) -> pl.Series:
     """A bare code has no IRI of its own, and gets a made-up one."""
     return ontology.terms["iri"].fill_null(BARE_CODES + quoted(ontology.terms["id"]))
+
+
+def bare_ids(ids: pl.Series) -> pl.Series:
+    """With the made-up IRIs turned back into codes."""
+    made_up = ids.filter(ids.str.starts_with(BARE_CODES)).unique()
+    return ids.replace({iri: unquote(iri.removeprefix(BARE_CODES)) for iri in made_up})
 
 
 def write_rdf_xml(ontology: Ontology, path: Path) -> None:
