@@ -1,0 +1,157 @@
+"""`termkin compare`."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from termkin.cli.options import Device, Method, Model, Output, Sheet, Via
+from termkin.errors import InputError
+
+log = logging.getLogger("termkin")
+
+# The most files that each form takes, and the options that it has no use for.
+_FORMS = {
+    "--pairs": (1, "--top --one-to-one --plot --min-confidence --min-score --context"),
+    "--matrix": (2, "--top --one-to-one --min-confidence --min-score --context"),
+    "--text": (1, "--one-to-one"),
+    "--groups": (sys.maxsize, "--top"),
+    "a single list": (1, "--one-to-one"),
+    "two lists": (2, ""),
+}
+
+
+def _columns(flag: str, help: str) -> object:
+    return Option(flag, metavar="NAME", help=f"{help} Repeat it where the files differ.")
+
+
+def compare(
+    sources: Annotated[
+        list[Path],
+        Argument(
+            metavar="A [B ...]",
+            help="One list gives neighbours, two give matches, and more give a concept-by-cohort table.",
+        ),
+    ],
+    text: Annotated[
+        list[str] | None, Option("--text", metavar="TEXT", help="Recommend the traits of A most like this.")
+    ] = None,
+    pairs: Annotated[bool, Option("--pairs", help="Score the first two columns of A.")] = False,
+    matrix: Annotated[bool, Option("--matrix", help="Write the similarity of every pair.")] = False,
+    groups: Annotated[
+        bool, Option("--groups", help="Group the duplicates of A, or several lists' concepts.")
+    ] = False,
+    one_to_one: Annotated[bool, Option("--one-to-one", help="Use each row of B at most once.")] = False,
+    via: Via = None,
+    output: Output = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Also draw a heat map: .png, .svg, .pdf or .html.")
+    ] = None,
+    column: Annotated[list[str] | None, _columns("--column", "The column that holds the texts.")] = None,
+    context: Annotated[list[str] | None, _columns("--context", "A column of descriptions.")] = None,
+    code_column: Annotated[list[str] | None, _columns("--code-column", "The variables' ids.")] = None,
+    unit_column: Annotated[list[str] | None, _columns("--unit-column", "Their units.")] = None,
+    coding_column: Annotated[list[str] | None, _columns("--coding-column", "Their answer codings.")] = None,
+    sheet: Sheet = None,
+    top: Annotated[
+        int | None, Option(metavar="K", help="How many to list for each. [default: 1 match, 5 neighbours]")
+    ] = None,
+    min_confidence: Annotated[
+        float | None, Option(metavar="P", help="Below this, none fits; 0 never abstains. [default: 0.4]")
+    ] = None,
+    min_score: Annotated[
+        float | None, Option(metavar="S", help="The same, for methods that only measure similarity.")
+    ] = None,
+    method: Method = "default",
+    model: Model = None,
+    pooling: Annotated[
+        str | None, Option(metavar="NAME", help="For an outside model: mean, cls, ...")
+    ] = None,
+    device: Device = "cpu",
+) -> None:
+    """Match traits to traits, and measure how similar they are."""
+    from termkin.comparison import Comparer, Traits
+    from termkin.comparison.comparer import NEIGHBOURS
+    from termkin.comparison.heat_map import HeatMap, check_plot
+    from termkin.comparison.tables import appended, check_table, matrix_batches, write_table
+    from termkin.comparison.traits import read_lists, read_pairs
+    from termkin.formats.mappings import check_output, write_mappings
+
+    forms = {"--pairs": pairs, "--matrix": matrix, "--text": text, "--groups": groups}
+    options = {"--top": top, "--min-confidence": min_confidence, "--min-score": min_score, "--plot": plot}
+    form = _form(len(sources), forms, options | {"--one-to-one": one_to_one or None, "--context": context})
+    inputs = [*sources, via, model]
+
+    def comparer() -> Comparer:
+        return Comparer(via=via, method=method, model=model, pooling=pooling, device=device)
+
+    if pairs:
+        table, left, right = read_pairs(sources[0], column or (), sheet)
+        check_table(output, inputs, len(table))
+        write_table([appended(table, comparer().pairs(left, right))], output)
+        return log.info("Scored %s pairs of %r and %r", f"{len(table):,}", left.name, right.name)
+
+    named = {
+        "text": column,
+        "context": context,
+        "id": code_column,
+        "unit": unit_column,
+        "coding": coding_column,
+    }
+    lists = read_lists(sources, {field: names or () for field, names in named.items()}, sheet)
+    lists = [Traits.of(text, name="--text"), *lists] if text else lists
+    a, b = lists[0], lists[1] if len(lists) > 1 else None
+    if form in ("--matrix", "--groups"):
+        check_table(output, inputs, len(a))
+    else:
+        check_output(output, inputs, rows=len(a))
+    drawn = lists if len(lists) < 3 else [Traits.of([each for own in lists for each in own.frame["text"]])]
+    if plot:
+        check_plot(plot, drawn, inputs)
+    engine, minimums = comparer(), {"min_confidence": min_confidence, "min_score": min_score}
+    if form == "--matrix":
+        write_table(matrix_batches(engine.matrix(a, b), a.frame["text"], lists[-1].frame["text"]), output)
+    elif form == "--groups" and b is None:
+        found = engine.groups(a, **minimums)
+        write_table([appended(a.table, found)], output)
+        repeats = found["group"].filter(found["group_size"] > 1)
+        log.info(
+            "Of %s rows, %s are in %s groups of duplicates",
+            *_counts(len(a), len(repeats), repeats.n_unique()),
+        )
+    elif form == "--groups":
+        found = engine.harmonise(lists, **minimums)
+        write_table([found], output)
+        shared = (found["cohorts"] > 1).sum(), (found["cohorts"] == len(lists)).sum()
+        log.info("Of %s concepts, %s are in several cohorts and %s in all", *_counts(len(found), *shared))
+    else:
+        mappings = (
+            engine.match(a, lists[1], top=1 if top is None else top, one_to_one=one_to_one, **minimums)
+            if form == "two lists"
+            else engine.neighbours(a, b, top=NEIGHBOURS if top is None else top, **minimums)
+        )
+        write_mappings(mappings, output, table=a.table, code_column=a.id_column)
+        counts = ", ".join(f"{count:,} {status}" for status, count in mappings.counts().items())
+        log.info("Compared %s rows with %s: %s", f"{len(a):,}", lists[-1].name, counts)
+    if plot:
+        HeatMap.of(engine, *drawn).write(plot)
+
+
+def _form(files: int, forms: dict[str, object], options: dict[str, object]) -> str:
+    asked = [name for name, value in forms.items() if value]
+    if len(asked) > 1:
+        raise InputError(f"give either {asked[0]} or {asked[1]}, not both")
+    form = asked[0] if asked else {1: "a single list", 2: "two lists"}.get(files, "--groups")
+    most, useless = _FORMS[form]
+    name = form if asked or files < 3 else "a table of cohorts"
+    if files > most:
+        raise InputError(f"{name} takes {'one file' if most == 1 else 'one file or two'}, not {files}")
+    if wrong := [option for option in useless.split() if options[option] is not None]:
+        raise InputError(f"{wrong[0]} does not apply to {name}")
+    return form
+
+
+def _counts(*counts: float) -> list[str]:
+    return [f"{count:,}" for count in counts]
