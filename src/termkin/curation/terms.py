@@ -16,6 +16,7 @@ MAX_HITS = 100
 MAX_CHILDREN = 500
 _SHORTEST_MEANINGFUL = 3
 _WORDS = 12
+_INSIDE_COST, _SYNONYM_COST, _BREADTH_GAIN = 8, 16, 2  # In characters of a name's length.
 # The first ten hits hold both kinds, whatever the limit, so that pages of hits never overlap.
 _SPELLED_FIRST, _MEANT_FIRST, _MEANT = 6, 4, 20
 
@@ -67,7 +68,7 @@ class TermSearch:
     def __init__(self, mapper: Mapper) -> None:
         self._mapper, self._ontology = mapper, mapper.ontology
         self._names = Names.open(mapper.ontology, normalise)
-        self._lengths = self._names.strings.str.len_bytes().to_numpy()
+        self._spaced, self._allowed = " " + self._names.strings, mapper.ontology.live
 
     def search(self, text: str, limit: int = 10) -> list[Hit]:
         """Terms by id, by the beginnings of a name's words in any order, and by meaning. Best first."""
@@ -88,19 +89,22 @@ class TermSearch:
         ]
 
     def _spelled(self, key: str) -> pl.DataFrame:
-        """The name itself, then names that begin with it, then the rest; shorter names and labels first."""
+        """The name itself comes first. Then short labels of general terms that begin with it lead."""
         names, words = self._names, sorted(key.split(), key=len, reverse=True)[:_WORDS]
-        places, strings = np.arange(len(names.strings) if words else 0), names.strings
+        places, strings = np.arange(len(names.strings) if words else 0), self._spaced
         for word in words:
-            holds = strings.str.starts_with(word) | strings.str.contains(f" {word}", literal=True)
+            holds = strings.str.contains(f" {word}", literal=True)
             places, strings = places[holds.to_numpy()], strings.filter(holds)
         rows = names.by_string.take(places)
-        is_inside = ~names.strings.gather(places).str.starts_with(key).to_numpy()[rows.rows]
-        order = np.lexsort((names.scope_of[rows.values], self._lengths[places][rows.rows], is_inside))
-        found = rows.values[order]
-        found = found[self._ontology.live[names.term_of[found]]]
-        found = found[np.sort(np.unique(names.term_of[found], return_index=True)[1])[:MAX_HITS]]
-        return _hits(names.term_of[found], self._ontology.names["text"].gather(found), "name")
+        terms, scopes = names.term_of[rows.values], names.scope_of[rows.values]
+        surplus = strings.str.len_bytes().to_numpy().astype(np.int64)[rows.rows] - len(key.encode()) - 1
+        is_inside = ~strings.str.starts_with(f" {key}").to_numpy()[rows.rows]
+        breadth = np.log2(self._ontology.hierarchy.descendant_counts[terms])
+        cost = surplus + _INSIDE_COST * is_inside + _SYNONYM_COST * (scopes > 0) - _BREADTH_GAIN * breadth
+        order = np.lexsort((cost, (surplus > 0) | is_inside))
+        order = order[self._allowed[terms[order]]]
+        best = order[np.sort(np.unique(terms[order], return_index=True)[1])[:MAX_HITS]]
+        return _hits(terms[best], self._ontology.names["text"].gather(rows.values[best]), "name")
 
     def _meant(self, text: str) -> pl.DataFrame:
         matches = self._mapper.map(text, top=_MEANT, min_confidence=0).matches

@@ -9,7 +9,7 @@ import polars as pl
 
 from termkin.formats.mappings.export import Export
 from termkin.formats.mappings.file import MappingFile
-from termkin.formats.mappings.lines import REMARKS, complete, pick, rank_in_order, word
+from termkin.formats.mappings.lines import REMARKS, complete, pick, rank_in_order, unmigrated, word
 from termkin.formats.tables import find_column, require_column
 from termkin.formats.tables.columns import column_key
 from termkin.formats.tables.layout import BATCH_ROWS
@@ -133,7 +133,7 @@ def read_appended(frame: pl.DataFrame, prefix: str, column: str | None, name: st
     unanswered = [
         cells for cells in theirs if not re.fullmatch(rf"(termkin\d*)?({_WORDY})", column_key(cells.name))
     ]
-    column = text_column(theirs if column else pl.DataFrame(unanswered), column, name)
+    column = text_column(theirs if column else unmigrated(pl.DataFrame(unanswered)), column, name)
     rows = pick(frame, status=f"{prefix}status", reason=f"{prefix}reason")
     rows = rows.with_columns(text=frame[column].fill_null("")).with_row_index("row")
     if find_column(frame, "subject_ontology"):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 from urllib.parse import unquote
 
@@ -29,6 +30,16 @@ _SUBJECT = ("subject_id", "subject_iri", "subject_source", "subject_release")
 
 
 @dataclass(frozen=True, eq=False)
+class Original:
+    """The file itself, for editing in place. `frame` is its whole table, unless it is XML or JSON."""
+
+    path: Path
+    data: bytes
+    format: str
+    frame: pl.DataFrame | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class MappingFile:
     """`table` holds the user's own columns, with a row for each `row` of `lines` and any that has no line.
 
@@ -40,6 +51,7 @@ class MappingFile:
     column: str
     code_column: str | None = None
     is_plain: bool = False
+    original: Original | None = None
 
     @classmethod
     def of_subjects(cls, found: pl.DataFrame, frame: pl.DataFrame | None = None) -> Self:
@@ -76,7 +88,7 @@ class MappingFile:
             pl.col("reason", *DECISION_SCHEMA).filter(~pl.col("rejected")).drop_nulls().first(),
             terms=(pl.col("chosen") & pl.col("id").is_not_null()).sum(),
             chosen=pl.col("chosen").any(),
-            content=pl.struct(pl.exclude("row")).hash().implode(),
+            content=pl.struct(pl.exclude("row", "line")).hash().implode(),
         )
         code = pl.col(self.code_column) if self.code_column else pl.lit(None, pl.String)
         rows = self.table.select(text=pl.col(self.column).fill_null(""), code=code).with_row_index("row")

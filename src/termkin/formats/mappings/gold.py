@@ -8,7 +8,7 @@ import polars as pl
 
 from termkin.errors import InputError, TermkinWarning
 from termkin.formats.mappings.file import MappingFile
-from termkin.formats.mappings.lines import complete, pick, word
+from termkin.formats.mappings.lines import complete, pick, unmigrated, word
 from termkin.formats.mappings.sssom import NO_TERM
 from termkin.formats.tables import find_column, require_column
 from termkin.formats.tables.columns import column_key, list_columns
@@ -38,11 +38,11 @@ class NoIdsError(InputError):
 
 
 def read_gold(frame: pl.DataFrame, column: str | None, id_column: str | None, name: str) -> MappingFile:
-    ids = require_column(frame, id_column, name) if id_column else _id_column(frame, name)
+    ids = require_column(frame, id_column, name) if id_column else _id_column(unmigrated(frame), name)
     stem = re.sub(r"(ids?|[ui]ris?|curies?)$", "", column_key(ids))
     labels = find_column(frame, [f"{stem}label", f"{stem}labels", f"{stem}name"]) if stem else None
     relations = find_column(frame, ("mapping_type", "relation", "predicate_id", "predicate"))
-    others = pl.DataFrame([cells for cells in frame if column or cells.name not in (ids, labels, relations)])
+    others = frame if column else unmigrated(frame).drop(filter(None, (ids, labels, relations)), strict=False)
     if not others.width:
         raise InputError(f"{name}: there is no column of texts. {list_columns(frame)}")
     column = text_column(others, column, name)

@@ -8,6 +8,9 @@ from termkin.formats.tables import find_column
 from termkin.results import DECISION_SCHEMA, UNNAMED, Relation, Status
 
 REMARKS = ("part", "differences", "ancestor")  # What only some jobs say of a term.
+MIGRATION_COLUMNS = tuple(
+    f"migration_{name}" for name in ("outcome", "note", "old_ids", "suggested_ids", "suggested_labels")
+)
 
 MAPPING_SCHEMA = pl.Schema(
     {
@@ -26,6 +29,8 @@ MAPPING_SCHEMA = pl.Schema(
         **dict.fromkeys(["iri", "subject_iri", "subject_source", "subject_release"], pl.String()),
         **dict.fromkeys(["reason", "matched_name", *REMARKS], pl.String()),
         **DECISION_SCHEMA,
+        "line": pl.UInt32(),
+        **dict.fromkeys(["id_column", "label_column"], pl.String()),
     }
 )
 
@@ -40,10 +45,22 @@ _RELATIONS = {word: relation.value for relation, words in _RELATION_WORDS.items(
 
 
 def pick(frame: pl.DataFrame, **wanted: str | tuple[str, ...]) -> pl.DataFrame:
-    """The wanted columns under new names. One that the table lacks is null."""
+    """The wanted columns under new names. One that the table lacks is null.
+
+    With an `id` comes its place in the table: `line`, `id_column` and `label_column`.
+    """
     found = {new: find_column(frame, names) for new, names in wanted.items()}
     absent = pl.repeat(None, len(frame), dtype=pl.String, eager=True)
-    return pl.DataFrame({new: frame[old] if old else absent for new, old in found.items()})
+    picked = pl.DataFrame({new: frame[old] if old else absent for new, old in found.items()})
+    if "id" not in wanted:
+        return picked
+    titles = {f"{field}_column": pl.lit(found.get(field), pl.String) for field in ("id", "label")}
+    return picked.with_columns(**titles).with_row_index("line")
+
+
+def unmigrated(frame: pl.DataFrame) -> pl.DataFrame:
+    """The table without the columns of a migration, which could pass for its texts or ids."""
+    return frame.drop(filter(None, (find_column(frame, name) for name in MIGRATION_COLUMNS)))
 
 
 def word(column: str) -> pl.Expr:

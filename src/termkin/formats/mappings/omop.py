@@ -78,7 +78,7 @@ def read_usagi(frame: pl.DataFrame) -> pl.DataFrame:
         reviewer="statusSetBy",
         date="statusSetOn",
         comment="comment",
-    ).with_row_index("line")
+    )
     status = (
         pl.when(word("status").ne_missing("approved"))
         .then(pl.lit(Status.REVIEW.value))

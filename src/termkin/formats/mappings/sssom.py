@@ -190,7 +190,7 @@ def read_sssom(frame: pl.DataFrame, data: bytes) -> pl.DataFrame:
         reason="comment" if comment_is_reason else "ext_reason",
         **{field: f"ext_{field}" for field in ("status", "role", *REMARKS)},
     ).hstack(people.select(reviewer=pl.coalesce(pl.all())))
-    lines = by_subject(lines.with_row_index("line").drop_nulls("id"))
+    lines = by_subject(lines.drop_nulls("id"))
     declared = {prefix.decode(): iri.decode(errors="replace") for prefix, iri in _DECLARATION.findall(data)}
     own = {prefix: iri for prefix, iri in declared.items() if prefix.startswith("termkin.")}
     ids = pl.concat([lines["id"], lines["subject_id"]]).drop_nulls().unique()
