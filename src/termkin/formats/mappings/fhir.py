@@ -73,8 +73,7 @@ def _elements(export: Export, source: Source, release: int) -> Iterator[dict[str
             terms = list(grouped)
             element = {"code": terms[0]["code"], "display": terms[0]["text"]}
             if release == 5 and terms[0]["id"] is None:  # Such an element may have no target.
-                yield element | {"noMap": True}
-                del terms[0]
+                yield element | ({"noMap": True} if terms.pop(0)["status"] == Status.NONE else {})
             if terms:
                 yield element | {"target": [_target(term, release) for term in terms]}
 

@@ -135,17 +135,22 @@ def _found(ids: pl.Series, declared: pl.Series, ontology: Ontology) -> pl.DataFr
     return ontology.terms.select(pl.all().gather(pl.Series(positions.astype(np.int64)).replace(-1, None)))
 
 
-def _matches(lines: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
+def described(lines: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
+    """With the `id`, `label`, `iri` and `ontology` of each term. One that it lacks keeps its own."""
     ids = _unwrapped(lines["id"], BARE_CODES)
     terms = _found(ids, lines["iri"], ontology)
-    names = pl.Series([source.name for source in ontology.sources])
-    is_part = pl.col("text").str.contains(pl.col("part"), literal=True)
-    start = pl.when(is_part).then(pl.col("text").str.split(pl.col("part")).list.first().str.len_chars())
-    matches = lines.with_columns(
+    return lines.with_columns(
         id=terms["id"].fill_null(curies(ids)),
         label=pl.coalesce(terms["label"], "label"),
         iri=pl.when(terms["id"].is_null()).then(pl.coalesce("iri", iris(ids))).otherwise(terms["iri"]),
-        ontology=names.gather(terms["source"].fill_null(0)),
+        ontology=pl.Series([source.name for source in ontology.sources]).gather(terms["source"].fill_null(0)),
+    )
+
+
+def _matches(lines: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
+    is_part = pl.col("text").str.contains(pl.col("part"), literal=True)
+    start = pl.when(is_part).then(pl.col("text").str.split(pl.col("part")).list.first().str.len_chars())
+    matches = described(lines, ontology).with_columns(
         matched_scope=pl.lit(None, pl.String),
         span_start=start,
         span_end=start + pl.col("part").str.len_chars(),

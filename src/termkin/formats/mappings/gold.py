@@ -33,8 +33,8 @@ _NONE_FITS = ["none", "0", Status.NONE.value, "notermfound", NO_TERM.lower()]
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "-", "?"]
 
 
-class NoIdsError(InputError):
-    """The table has no column of term ids, so it may be texts that have yet to be mapped."""
+class IdColumnError(InputError):
+    """No one column holds term ids, so it may be texts that have yet to be mapped."""
 
 
 def read_gold(frame: pl.DataFrame, column: str | None, id_column: str | None, name: str) -> MappingFile:
@@ -93,8 +93,7 @@ def _id_column(frame: pl.DataFrame, name: str) -> str:
         ]
         named = [column for column in likely if re.search(r"(ids?|[ui]ris?|curies?)$", column_key(column))]
         if len(named or likely) != 1:
-            error = InputError if likely else NoIdsError
-            raise error(f"{name}: cannot tell which column holds the term ids. {list_columns(frame)}")
+            raise IdColumnError(f"{name}: cannot tell which column holds the term ids. {list_columns(frame)}")
         found = (named or likely)[0]
     log.info("%s: reading the term ids in the column %r", name, found)
     return found

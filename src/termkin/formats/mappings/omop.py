@@ -8,12 +8,20 @@ import polars as pl
 from termkin.errors import InputError
 from termkin.formats.mappings.export import Export
 from termkin.formats.mappings.lines import by_subject, pick, reviewer_if, word
-from termkin.results import Relation, Status
+from termkin.ontology import Ontology
+from termkin.results import Mappings, Relation, Status
 
 log = logging.getLogger("termkin")
 
 _CONCEPT_ID = r"^(?:OMOP:)?([0-9]{1,18})$"
 _CODE_LENGTH, _DESCRIPTION_LENGTH, _VOCABULARY_LENGTH = 50, 255, 20
+
+
+def vocabularies_of(mappings: Mappings, ontology: Ontology) -> dict[str, str]:
+    """The `vocabulary_id` of each of their terms that has one."""
+    stated = ontology.annotations.filter(key="vocabulary_id")
+    stated = stated.select(id=ontology.terms["id"].gather(stated["term"]), value="value")
+    return dict(stated.join(mappings.matches, on="id", how="semi").rows())
 
 
 def omop_batches(

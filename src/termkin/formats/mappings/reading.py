@@ -74,5 +74,5 @@ def parse_mappings(
     else:
         format, file = "plain", gold.read_gold(frame, column, id_column, name)
     if file.lines.is_empty() and not frame.is_empty():
-        raise gold.NoIdsError(f"{name}: no row holds a mapping")
+        raise gold.IdColumnError(f"{name}: no row holds a mapping")
     return replace(file, original=Original(Path(path), data, format, frame))

@@ -89,6 +89,11 @@ def write_mappings(
             TABLE_WRITERS[container](appended_batches(export, table), file)
 
 
+def usual_suffix(format: str) -> str:
+    _, container = _choose_format(None, format)
+    return next((suffix for suffix, kind in _SUFFIXES.items() if kind == container), f".{container}.json")
+
+
 def _choose_format(output: Path | None, format: str | None) -> tuple[str, str]:
     """What to write, and the kind of file to write it in."""
     name = output.name.lower() if output else ""

@@ -18,6 +18,14 @@ _TEXT_NAMES = (
 _MAX_LISTED = 50
 
 
+class ColumnError(InputError):
+    """The user must say which of the table's `columns` is meant."""
+
+    def __init__(self, problem: str, frame: pl.DataFrame) -> None:
+        super().__init__(f"{problem}. {list_columns(frame)}")
+        self.columns = frame.columns
+
+
 def column_key(name: str) -> str:
     """Equal for names that differ only in letter case, spaces, underscores, dots and hyphens."""
     return re.sub(r"[\s_.#-]", "", name).casefold() or name
@@ -50,7 +58,7 @@ def require_column(frame: pl.DataFrame, name: str, source: object) -> str:
     """The column that the user named, or an error that lists the columns of the file `source`."""
     if found := find_column(frame, name):
         return found
-    raise InputError(f"{source}: there is no column {name!r}. {list_columns(frame)}")
+    raise ColumnError(f"{source}: there is no column {name!r}", frame)
 
 
 def list_columns(frame: pl.DataFrame) -> str:

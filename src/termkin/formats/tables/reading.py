@@ -11,7 +11,7 @@ import polars as pl
 from termkin.errors import InputError
 from termkin.formats.files import MAX_TEXT_LENGTH, decode, name_of, read_bytes
 from termkin.formats.tables import formulas
-from termkin.formats.tables.columns import list_columns, obvious_text_column, require_column
+from termkin.formats.tables.columns import ColumnError, obvious_text_column, require_column
 from termkin.formats.tables.delimited import split_lines, split_rows
 from termkin.formats.tables.layout import check_size, to_frame
 from termkin.formats.tables.records import json_frame, parquet_frame
@@ -65,7 +65,7 @@ def text_column(frame: pl.DataFrame, column: str | None, name: str) -> str:
     if column:
         return require_column(frame, column, name)
     if not (found := obvious_text_column(frame)):
-        raise InputError(f"{name}: choose the column of texts with --column. {list_columns(frame)}")
+        raise ColumnError(f"{name}: choose the column of texts with --column", frame)
     if frame.width > 1:
         log.info("%s: reading the texts in the column %r", name, found)
     return found
