@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from tiny_bert import tiny_bert
 
 import termkin
 from termkin import Mapper, Status
@@ -26,18 +27,7 @@ CLINIC = ROOT / "tests" / "samples" / "clinic.obo"
 
 @pytest.fixture(scope="module")
 def base(tmp_path_factory):
-    """A tiny BERT with a vocabulary of letters."""
-    torch = pytest.importorskip("torch", reason="needs the train extra")
-    transformers = pytest.importorskip("transformers", reason="needs the train extra")
-    folder = tmp_path_factory.mktemp("base")
-    letters = "abcdefghijklmnopqrstuvwxyz0123456789"
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{letter}" for letter in letters)]
-    (folder / "vocab.txt").write_text("\n".join(pieces))
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
-    transformers.BertModel(transformers.BertConfig(vocab_size=len(pieces), **sizes)).save_pretrained(folder)
-    transformers.BertTokenizerFast.from_pretrained(folder).save_pretrained(folder)
-    return folder
+    return tiny_bert(tmp_path_factory.mktemp("base"))
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +81,7 @@ def test_an_interrupted_run_resumes_to_the_same_model(kind, base, slang, tmp_pat
     assert labels(resumed.folder, texts[:learned]) == expected[:learned]
 
 
-def test_the_exported_transformer_agrees_with_torch(base, tmp_path):
+def test_a_saved_transformer_agrees_with_torch_and_loads_in_sentence_transformers(base, tmp_path):
     from termkin.encoders.models import Model
     from termkin.encoders.transformer import TransformerEncoder
     from termkin.retrieval.vectors import Vectors
@@ -102,9 +92,10 @@ def test_the_exported_transformer_agrees_with_torch(base, tmp_path):
     learner.save(tmp_path)
     texts = ["asthma", "type 2 diabetes", "gout", "acne"]
     exported = TransformerEncoder(Model.seal(tmp_path, "transformer", {})).encode(texts)
-    assert (
-        Vectors.of(exported).paired_cosines(Vectors.of(learner.embed(texts).detach().numpy())).min() > 0.999
-    )
+    expected = learner.embed(texts).detach().numpy()
+    assert Vectors.of(exported).paired_cosines(Vectors.of(expected)).min() > 0.999
+    loaded = pytest.importorskip("sentence_transformers").SentenceTransformer(str(tmp_path))
+    assert loaded.encode(texts) == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_trained_ranker_is_a_folder_that_works_as_the_model(termkin_command, data, tmp_path):

@@ -1,4 +1,4 @@
-"""A static encoder tuned to a measure of similarity: words and adjacent pairs of them, then a small network."""
+"""A static encoder tuned to a measure of similarity: words and pairs of words, then a small network."""
 
 import zlib
 from collections.abc import Iterable, Mapping
@@ -28,7 +28,7 @@ class HeadedEncoder:
 
     @staticmethod
     def save(folder: Path, weights: Mapping[str, Floats]) -> None:
-        """`weights` holds the matrices `pairs`, `direct`, `hidden` and `output`, and biases for the last two."""
+        """Write the matrices `pairs`, `direct`, `hidden` and `output`, and the biases of the last two."""
         tensors: dict[str, np.ndarray] = dict(weights)
         for name, matrix in weights.items():
             if matrix.ndim == 2:

@@ -1,30 +1,58 @@
-"""The pretrained BERT model that both encoders start from."""
+"""The pretrained models that training starts from."""
 
 from collections import Counter
+from pathlib import Path
+from typing import Any
 
 import torch
 from tokenizers import Tokenizer
 from torch.nn import functional
 from transformers import AutoModel, AutoTokenizer
 
+from termkin.encoders.model_folder import MAX_TOKENS
 from termkin.errors import InputError
+from termkin.retrieval.gpu import torch_device
 
 
-class BaseModel:
-    def __init__(self, name: str, device: str) -> None:
+class Pretrained:
+    """`seed` decides any weights that the model lacks, such as those of a new head."""
+
+    def __init__(self, name: str, device: str, kind: Any = AutoModel, seed: int = 0, **config: int) -> None:
+        self.name, self.device = name, torch_device(device)
         try:
-            self.device = torch.empty(0, device=device).device
-        except (RuntimeError, AssertionError) as error:
-            raise InputError(f"the device {device!r} is not available") from error
-        try:
-            self.network = AutoModel.from_pretrained(name, use_safetensors=True).to(self.device).eval()
-            self.tokenizer = Tokenizer.from_str(
-                AutoTokenizer.from_pretrained(name).backend_tokenizer.to_str()
-            )
+            with torch.random.fork_rng(devices=[]):
+                torch.manual_seed(seed)
+                network = kind.from_pretrained(
+                    name,
+                    use_safetensors=True,
+                    trust_remote_code=False,
+                    ignore_mismatched_sizes=True,
+                    **config,
+                )
+            self.padding_tokenizer: Any = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         except (OSError, ValueError) as error:
-            raise InputError(f"{name}: not a model folder, nor a model that the hub could supply") from error
+            raise InputError(
+                f"{name}: not a folder with safetensors weights, nor a model that the hub could supply"
+            ) from error
+        if network.config.is_encoder_decoder or self.padding_tokenizer.pad_token is None:
+            raise InputError(f"{name}: the base model must be an encoder")
+        self.network = network.to(self.device, torch.float32).eval()
+        self.longest = min(MAX_TOKENS, getattr(network.config, "max_position_embeddings", MAX_TOKENS))
+
+    def save(self, folder: Path, length: int) -> None:
+        self.padding_tokenizer.model_max_length = length
+        self.padding_tokenizer.save_pretrained(folder)
+        self.network.save_pretrained(folder)
+
+
+class BaseModel(Pretrained):
+    """One with BERT's architecture, which is what termkin can run without PyTorch."""
+
+    def __init__(self, name: str, device: str, kind: Any = AutoModel, seed: int = 0, **config: int) -> None:
+        super().__init__(name, device, kind, seed, **config)
         if self.network.config.model_type != "bert":
             raise InputError(f"{name}: the base model must have BERT's architecture")
+        self.tokenizer = Tokenizer.from_str(self.padding_tokenizer.backend_tokenizer.to_str())
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
 

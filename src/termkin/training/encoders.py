@@ -1,7 +1,8 @@
 """Training an encoder from ontologies and curated mappings, into a model folder."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -10,29 +11,29 @@ from termkin.errors import needs_extra
 from termkin.learning.triples import Triples
 from termkin.ranking.popularity import Popularity
 from termkin.storage import digest
-from termkin.training.material import Material, write_card
+from termkin.training.folders import CHECKPOINT, check_folder, write_card
+from termkin.training.material import Material
 
 with needs_extra("train"):
     from termkin.training.base_model import BaseModel
-    from termkin.training.contrastive import CHECKPOINT, Schedule, train
-    from termkin.training.static import StaticLearner
+    from termkin.training.contrastive import Contrastive
+    from termkin.training.loop import train
+    from termkin.training.static import StaticLearner, new_table
     from termkin.training.transformer import TransformerLearner
 
 _SCHEDULES = {
-    "static": Schedule(
+    "static": Contrastive(
         steps=5000,
         batch_size=1024,
         rate=6e-3,
         scale=12,
-        seed=0,
         shares={"synonym": 0.48, "loose": 0.1, "parent": 0.28, "definition": 0.08, "curated": 0.06},
     ),
-    "transformer": Schedule(
+    "transformer": Contrastive(
         steps=500,
         batch_size=256,
         rate=1.5e-4,
         scale=16,
-        seed=0,
         shares={"synonym": 0.38, "loose": 0.14, "parent": 0.33, "definition": 0, "curated": 0.15},
     ),
 }
@@ -53,20 +54,21 @@ def train_encoder(
     device: str = "cpu",
 ) -> Model:
     """Train into the folder `output`. The same call resumes a run that was interrupted."""
-    usual = _SCHEDULES[kind]
-    schedule = replace(
-        usual, steps=steps or usual.steps, batch_size=batch_size or usual.batch_size, seed=seed
-    )
+    check_folder(output, kind, [base])
+    schedule = _SCHEDULES[kind].given(steps, batch_size, seed)
     settings = {"base": base, **asdict(schedule), "weights": dict(weights or {}), **material.describe()}
     triples = Triples(material.ontology, material.curated, material.exclusions, weights or {}, _LONGEST[kind])
     network = BaseModel(base, device)
-    learner = StaticLearner(network, seed) if kind == "static" else TransformerLearner(network)
-    output.mkdir(parents=True, exist_ok=True)
-    train(learner, triples, schedule, output, run=digest(kind, settings, material.ontology.fingerprint))
+    learner = (
+        StaticLearner(new_table(network, seed), network.tokenizer)
+        if kind == "static"
+        else TransformerLearner(network)
+    )
+    run = digest(kind, settings, material.ontology.fingerprint)
+    train(learner, partial(schedule.loss, learner, triples), schedule, output, run)
     learner.save(output)
     if kind == "static":
         Popularity.save(output, material.ontology, material.curated["term"])
+    write_card(output, kind, settings)
     (output / CHECKPOINT).unlink()
-    model = Model.seal(output, kind, settings)
-    write_card(model)
-    return model
+    return Model.seal(output, kind, settings)

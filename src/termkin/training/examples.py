@@ -35,26 +35,32 @@ _MADE_QUESTIONS = 1200
 
 
 @dataclass(frozen=True, eq=False)
-class Examples:
-    """One batch of questions. `right` marks the gold candidates, and `relations` is `UNKNOWN` where unknown.
+class Answered:
+    """Candidate lists. `right` marks the gold candidates, and `relations` is `UNKNOWN` where unknown.
 
     `stale` marks texts that are the name of one term while the gold is another, as old mappings often are.
     `lots` is the same for the same text, so that folds can keep it on one side.
     """
 
-    kind: str
-    index: StaticIndex
-    queries: Queries
-    candidates: Candidates
     columns: list[str]
     lists: Lists
-    words: pl.Series
     word_vectors: Floats
     right: Bools
     relations: Ints
     stale: Bools
     lots: Ints
     curated: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class Examples(Answered):
+    """One batch of questions."""
+
+    kind: str
+    index: StaticIndex
+    queries: Queries
+    candidates: Candidates
+    words: pl.Series
 
 
 def all_questions(material: Material, seed: int) -> Iterator[Questions]:
@@ -90,21 +96,9 @@ def examples(questions: Questions, encoder: StaticEncoder, popularity: Popularit
         relations = _relations(questions, rows, candidates.terms)
         lots = np.array([zlib.crc32(bag.encode()) for bag in word_bag(queries.texts)])
         lists = replace(lists, pairs=lists.pairs.astype(np.float16))
-        yield Examples(
-            questions.kind,
-            index,
-            queries,
-            candidates,
-            columns,
-            lists,
-            words,
-            vectors,
-            right,
-            relations,
-            stale,
-            lots,
-            np.full(len(rows), questions.is_curated),
-        )
+        curated = np.full(len(rows), questions.is_curated)
+        answered = (columns, lists, vectors, right, relations, stale, lots, curated)
+        yield Examples(*answered, questions.kind, index, queries, candidates, words)
 
 
 def _without_exclusions(ontology: Ontology, material: Material) -> Ontology:

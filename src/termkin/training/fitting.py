@@ -13,7 +13,7 @@ from termkin.arrays import Bools, Floats, Ints
 from termkin.ranking import second_opinion
 from termkin.ranking.network import Lists, forward, layer_sizes
 from termkin.text.normalise import distinct
-from termkin.training.examples import Examples
+from termkin.training.examples import Answered, Examples
 
 _BATCH = 64
 _RATE = 2e-3
@@ -27,17 +27,9 @@ Weights = dict[str, Floats]
 
 
 @dataclass(frozen=True, eq=False)
-class Pooled:
+class Pooled(Answered):
     """All examples as one set of lists, with one table of words."""
 
-    columns: list[str]
-    lists: Lists
-    word_vectors: Floats
-    right: Bools
-    relations: Ints
-    stale: Bools
-    lots: Ints
-    curated: Bools
     kinds: pl.Series
 
     @classmethod

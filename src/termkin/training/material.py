@@ -1,6 +1,5 @@
-"""What a model is trained on, and the card that records it."""
+"""What a model is trained on."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,14 +7,13 @@ from typing import Any, Self
 
 import polars as pl
 
-from termkin.encoders.models import Model
+from termkin.encoders.models import SHIPPED, Model
 from termkin.errors import InputError
 from termkin.formats.mappings import read_mappings
 from termkin.formats.ontologies import load
 from termkin.formats.tables import read_texts
 from termkin.learning.held_out import Exclusions
 from termkin.ontology import Ontology
-from termkin.storage import atomic_write
 
 _CURATED = pl.Schema({"text": pl.String(), "term": pl.UInt32(), "relation": pl.String(), "file": pl.String()})
 
@@ -66,9 +64,9 @@ def _pairs(path: Path, ontology: Ontology) -> pl.DataFrame:
     return rows.cast(_CURATED)
 
 
-def write_card(model: Model) -> None:
-    lines = [f"# A termkin {model.kind} model", "", "Use it with `--model FOLDER`.", ""]
-    lines += ["| Setting | Value |", "| --- | --- |"]
-    lines += [f"| {name} | `{json.dumps(value)}` |" for name, value in model.settings.items()]
-    with atomic_write(model.folder / "README.md") as draft:
-        draft.write_text("\n".join(lines) + "\n", encoding="utf-8")
+def own_encoder(kind: str, folder: Path | None) -> Model:
+    """The encoder in `folder`, or else the shipped one."""
+    model = Model.open(folder or SHIPPED / kind)
+    if model.kind != kind:
+        raise InputError(f"{folder}: this is a {model.kind} model, where a {kind} one is needed")
+    return model

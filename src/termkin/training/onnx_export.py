@@ -23,29 +23,17 @@ _LARGEST_WEIGHT = 63
 def export(network: Any, path: Path) -> None:
     """The graph takes `tokens` of equal length, without padding, and gives the last layer."""
     graph = _Graph()
-    hidden = graph.embeddings(network.embeddings)
-    for layer in network.encoder.layer:
-        attended = graph.linear(graph.attention(hidden, layer.attention.self), layer.attention.output.dense)
-        hidden = graph.normalised(graph.op("Add", attended, hidden), layer.attention.output.LayerNorm)
-        widened = graph.op("Gelu", graph.linear(hidden, layer.intermediate.dense))
-        narrowed = graph.linear(widened, layer.output.dense)
-        hidden = graph.normalised(graph.op("Add", narrowed, hidden), layer.output.LayerNorm)
-    model = helper.make_model(
-        helper.make_graph(
-            graph.nodes,
-            "encoder",
-            [helper.make_tensor_value_info("tokens", onnx.TensorProto.INT64, ["texts", "length"])],
-            [
-                helper.make_tensor_value_info(
-                    hidden, onnx.TensorProto.FLOAT, ["texts", "length", network.config.hidden_size]
-                )
-            ],
-            graph.constants,
-        ),
-        opset_imports=[helper.make_opsetid("", _OPSET)],
-        ir_version=9,
-    )
-    onnx.save(model, path)
+    graph.save(graph.encoder(network, np.array(0)), ["texts", "length", network.config.hidden_size], path)
+
+
+def export_cross_encoder(network: Any, separator: int, path: Path) -> None:
+    """The graph takes the `tokens` of two texts, and gives one number for them."""
+    graph = _Graph()
+    ends = graph.op("Cast", graph.op("Equal", "tokens", np.array(separator)), to=onnx.TensorProto.INT64)
+    types = graph.op("Min", graph.op("CumSum", ends, np.array(1), exclusive=1), np.array(1))
+    first = graph.op("Gather", graph.encoder(network.bert, types), np.array([0]), axis=1)
+    pooled = graph.op("Tanh", graph.linear(first, network.bert.pooler.dense))
+    graph.save(graph.linear(pooled, network.classifier), ["texts", 1, 1], path)
 
 
 def _array(tensor: torch.Tensor) -> Any:
@@ -65,11 +53,30 @@ class _Graph:
         self.nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output
 
-    def embeddings(self, module: Any) -> str:
+    def save(self, output: str, shape: list[str | int], path: Path) -> None:
+        tokens = helper.make_tensor_value_info("tokens", onnx.TensorProto.INT64, ["texts", "length"])
+        result = helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, shape)
+        graph = helper.make_graph(self.nodes, "encoder", [tokens], [result], self.constants)
+        opsets = [helper.make_opsetid("", _OPSET)]
+        onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=9), path)
+
+    def encoder(self, network: Any, types: Any) -> str:
+        """`types` tells which of two texts each token is from."""
+        hidden = self.embeddings(network.embeddings, types)
+        for layer in network.encoder.layer:
+            attended = self.linear(self.attention(hidden, layer.attention.self), layer.attention.output.dense)
+            hidden = self.normalised(self.op("Add", attended, hidden), layer.attention.output.LayerNorm)
+            widened = self.op("Gelu", self.linear(hidden, layer.intermediate.dense))
+            narrowed = self.linear(widened, layer.output.dense)
+            hidden = self.normalised(self.op("Add", narrowed, hidden), layer.output.LayerNorm)
+        return hidden
+
+    def embeddings(self, module: Any, types: Any) -> str:
         table, scales = quantise(_array(module.word_embeddings.weight))
         words = self.op("Cast", self.op("Gather", table, "tokens"), to=onnx.TensorProto.FLOAT)
         words = self.op("Mul", words, self.op("Gather", scales[:, None], "tokens"))
-        places = _array(module.position_embeddings.weight + module.token_type_embeddings.weight[0])
+        words = self.op("Add", words, self.op("Gather", _array(module.token_type_embeddings.weight), types))
+        places = _array(module.position_embeddings.weight)
         first_places = self.op("Slice", places, np.array([0]), self.op("Shape", "tokens", start=1))
         return self.normalised(self.op("Add", words, first_places), module.LayerNorm)
 

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from termkin.arrays import Floats, Ints
-from termkin.encoders.models import SHIPPED, Model
+from termkin.encoders.models import Model
 from termkin.encoders.static import StaticEncoder
 from termkin.errors import InputError, needs_extra
 from termkin.ranking import second_opinion
@@ -23,7 +23,8 @@ from termkin.ranking.relations import RelationModel
 from termkin.ranking.second_opinion import SecondOpinion, doubtful
 from termkin.storage import scratch_cache
 from termkin.training.examples import UNKNOWN, Examples, all_questions, examples
-from termkin.training.material import Material, write_card
+from termkin.training.folders import check_folder, write_card
+from termkin.training.material import Material, own_encoder
 
 with needs_extra("train"):
     from termkin.training.fitting import Pooled, Weights, fit
@@ -46,7 +47,8 @@ def train_ranker(
     seed: int = 0,
 ) -> Model:
     """Train a ranker for the given encoders, or for the shipped ones."""
-    encoders = [_encoder(kind, folder) for kind, folder in (("static", static), ("transformer", transformer))]
+    check_folder(output, "ranker")
+    encoders = [own_encoder("static", static), own_encoder("transformer", transformer)]
     pool = gather(material, *encoders, seed=seed)
     return fit_ranker(
         pool, np.arange(len(pool.lots)), encoders, output, {"seed": seed, **material.describe()}
@@ -100,7 +102,7 @@ def fit_ranker(
     Ranker.save(output, members, fit_relations(pool, rows))
     fitted = {"questions": len(rows), "calibration": asdict(calibration), "columns": pool.columns}
     model = Model.seal(output, "ranker", settings | fitted)
-    write_card(model)
+    write_card(output, model.kind, model.settings)
     return model
 
 
@@ -141,10 +143,3 @@ def _with_opinion(part: Examples, first: Weights, second: SecondOpinion) -> Exam
     opinion = stacked(columns, second_opinion.COLUMNS, asked.shape).astype(np.float16)
     lists = replace(part.lists, pairs=np.concatenate([part.lists.pairs, opinion], axis=2))
     return replace(part, lists=lists, columns=part.columns + second_opinion.COLUMNS)
-
-
-def _encoder(kind: str, folder: Path | None) -> Model:
-    model = Model.open(folder or SHIPPED / kind)
-    if model.kind != kind:
-        raise InputError(f"{folder}: this is a {model.kind} model, where a {kind} one is needed")
-    return model

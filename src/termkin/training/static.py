@@ -1,18 +1,24 @@
 """Training the static encoder's table."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 import torch
+from safetensors.numpy import load_file
 from scipy import sparse
+from tokenizers import Tokenizer
 from torch.nn import functional
 
 from termkin.arrays import Ragged
+from termkin.encoders.models import Model
 from termkin.encoders.static import StaticEncoder
 from termkin.encoders.subwords import HASHED_ROWS, subword_weights
 from termkin.text.normalise import split_words
-from termkin.training.base_model import BaseModel
+
+if TYPE_CHECKING:
+    from termkin.training.base_model import BaseModel
 
 _WIDTH = 256
 _MEMORY = 0.99
@@ -21,20 +27,13 @@ _MEMORY = 0.99
 class StaticLearner:
     """Updates only the rows that a batch uses, by RMSProp with one accumulator a row."""
 
-    def __init__(self, base: BaseModel, seed: int) -> None:
-        self._tokenizer, self._device = base.tokenizer, base.device
-        pieces = _piece_vectors(base)
-        # Random rows make shared spelling count from the first step.
-        hashed = 0.02 * torch.randn(
-            HASHED_ROWS, pieces.shape[1], generator=torch.Generator().manual_seed(seed)
-        )
-        self._table = torch.cat([pieces, hashed.to(self._device)])
+    def __init__(self, table: torch.Tensor, tokenizer: Tokenizer) -> None:
+        self._table, self._tokenizer, self._device = table, tokenizer, table.device
         self._squares = torch.zeros(len(self._table), device=self._device)
         self._updates = torch.zeros_like(self._squares)
 
     def embed(self, texts: list[str]) -> torch.Tensor:
-        words, lists = split_words(pl.Series(texts))
-        weights = subword_weights(words, self._tokenizer)
+        weights, lists = self._parts(*split_words(pl.Series(texts)))
         self._word_rows = sparse.csr_array(weights.T)
         self._words = self._sum(
             self._table, Ragged(weights.indptr, weights.indices), weights
@@ -60,6 +59,10 @@ class StaticLearner:
     def save(self, folder: Path) -> None:
         StaticEncoder.save(folder, self._table.cpu().numpy(), self._tokenizer)
 
+    def _parts(self, words: pl.Series, lists: Ragged) -> tuple[sparse.csr_array, Ragged]:
+        """The rows of the table that make up each part, and the parts that make up each text."""
+        return subword_weights(words, self._tokenizer), lists
+
     def _sum(
         self, table: torch.Tensor, lists: Ragged, weights: sparse.csr_array | None = None
     ) -> torch.Tensor:
@@ -69,8 +72,21 @@ class StaticLearner:
         return functional.embedding_bag(values, table, offsets[:-1], mode="sum", per_sample_weights=scales)
 
 
+def new_table(base: "BaseModel", seed: int) -> torch.Tensor:
+    pieces = _piece_vectors(base)
+    # Random rows make shared spelling count from the first step.
+    hashed = 0.02 * torch.randn(HASHED_ROWS, pieces.shape[1], generator=torch.Generator().manual_seed(seed))
+    return torch.cat([pieces, hashed.to(base.device)])
+
+
+def stored_table(model: Model) -> tuple[torch.Tensor, Tokenizer]:
+    tensors = model.read("static.safetensors", load_file)
+    table = torch.from_numpy(tensors["table"] * tensors["scales"][:, None])
+    return table, model.read("tokenizer.json", Tokenizer.from_file)
+
+
 @torch.no_grad()
-def _piece_vectors(base: BaseModel) -> torch.Tensor:
+def _piece_vectors(base: "BaseModel") -> torch.Tensor:
     """What the base model makes of each word piece alone, along its principal axes."""
     first, last = base.tokenizer.encode("").ids
     batches = torch.split(torch.arange(base.tokenizer.get_vocab_size()), 512)
