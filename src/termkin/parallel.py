@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 # Each worker holds a batch in memory, and past this many they mostly wait for the lock.
 WORKERS = min(os.cpu_count() or 1, 4)
+THREADS_A_WORKER = (os.cpu_count() or 1) // WORKERS
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
@@ -38,7 +39,7 @@ def in_parallel(work: Callable[[_In], _Out], batches: Sequence[_In]) -> Iterator
         return
     pool = ThreadPoolExecutor(WORKERS, initializer=setattr, initargs=(_thread, "is_worker", True))
     try:
-        with threadpool_limits((os.cpu_count() or 1) // WORKERS, user_api="blas"):
+        with threadpool_limits(THREADS_A_WORKER, user_api="blas"):
             yield from pool.map(work, batches)
     finally:
         pool.shutdown(cancel_futures=True)

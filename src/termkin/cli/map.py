@@ -8,17 +8,27 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from termkin.cli.options import Column, Device, Output
+from termkin.cli.options import (
+    Cluster,
+    Column,
+    Device,
+    Known,
+    Method,
+    Model,
+    Output,
+    Prefer,
+    Sheet,
+    To,
+    Top,
+    Under,
+)
 from termkin.errors import InputError
 
 log = logging.getLogger("termkin")
 
 
 def map_texts(
-    to: Annotated[
-        list[str],
-        Option(metavar="ONTOLOGY", help="A name such as efo, a file or a URL. Repeat it, preferred first."),
-    ],
+    to: To,
     source: Annotated[
         str | None, Argument(metavar="[INPUT]", help="A table or a list of texts; - is standard input.")
     ] = None,
@@ -27,35 +37,27 @@ def map_texts(
     ] = None,
     output: Output = None,
     column: Column = None,
-    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    sheet: Sheet = None,
     context: Annotated[
         str | None, Option(metavar="COLUMN", help="Descriptions that settle an ambiguous name.")
     ] = None,
-    top: Annotated[int, Option(metavar="K", help="How many terms to list for each text.")] = 1,
+    top: Top = 1,
     min_confidence: Annotated[
         float | None, Option(metavar="P", help="Below this, none fits; 0 never abstains. [default: 0.05]")
     ] = None,
     min_score: Annotated[
         float | None, Option(metavar="S", help="The same, for methods that only measure similarity.")
     ] = None,
-    under: Annotated[list[str] | None, Option(metavar="ID", help="Answer only from this branch.")] = None,
-    prefer: Annotated[
-        list[str] | None, Option(metavar="PREFIX", help="Where terms name the same thing, choose these ids.")
-    ] = None,
-    known: Annotated[
-        list[Path] | None, Option(metavar="MAPPINGS", help="Earlier curated mappings and rejections.")
-    ] = None,
-    method: Annotated[
-        str, Option(metavar="NAME", help="default, fast, or by similarity alone: static, tfidf, levenshtein.")
-    ] = "default",
-    model: Annotated[
-        str | None,
-        Option(metavar="PATH_OR_HUB_NAME", help="A trained folder, word vectors or an outside model."),
-    ] = None,
+    under: Under = None,
+    prefer: Prefer = None,
+    known: Known = None,
+    method: Method = "default",
+    model: Model = None,
     pooling: Annotated[
         str | None, Option(metavar="NAME", help="For an outside model: mean, cls, ...")
     ] = None,
     device: Device = "cpu",
+    cluster: Cluster = None,
     format: Annotated[
         str | None,
         Option(metavar="NAME", help="Where the suffix cannot say: fhir-r4, fhir-r5, omop, text2term, ..."),
@@ -122,6 +124,7 @@ def map_texts(
         known=known or (),
         pooling=pooling,
         device=device,
+        cluster=cluster,
     )
     contexts = table.frame[context] if context else None
     mappings = mapper.map(

@@ -18,7 +18,7 @@ _Read = TypeVar("_Read")
 
 @dataclass(frozen=True)
 class Model:
-    """`kind` is "static", "transformer" or "ranker". `settings` records how it was trained."""
+    """`kind` is "static", "transformer", "ranker" or the like. `settings` records how it was trained."""
 
     folder: Path
     kind: str

@@ -15,12 +15,12 @@ _PLAUSIBLE = 0.02
 
 def context_factors(contexts: pl.Series, ranking: Ranking, index: StaticIndex) -> Floats:
     """Move probability among the candidates that are plausible anyway, towards what the context is about."""
+    if not (has_context := (contexts != "").to_numpy()).any():
+        return np.ones(ranking.candidates.terms.shape)
     candidates, shares = ranking.candidates, ranking.shares[:, :-1]
     terms, is_name = candidates.terms, candidates.identical[..., 0] != candidates.NO_SCOPE
     plausible = is_name | (shares >= _PLAUSIBLE * shares.max(axis=1, keepdims=True))
-    plausible &= candidates.valid & (contexts != "").to_numpy()[:, None]
-    if not plausible.any():
-        return np.ones(terms.shape)
+    plausible &= candidates.valid & has_context[:, None]
     unique, places = distinct(pl.Series(terms[plausible]))
     profiles = _profiles(unique.to_numpy(), index)[places.to_numpy()]
     cosines = Vectors.of(index.encoder.encode(contexts))[np.nonzero(plausible)[0]].paired_cosines(profiles)

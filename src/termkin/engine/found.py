@@ -7,9 +7,9 @@ import polars as pl
 
 from termkin.ontology import Ontology
 from termkin.results import MATCH_SCHEMA
+from termkin.retrieval.searches import KNOWN
 
-KNOWN = "known"
-"""The type of a name that comes from an earlier mapping."""
+__all__ = ["KNOWN", "Engine", "Found", "as_matches", "spelled_out"]
 
 FOUND_SCHEMA = pl.Schema(
     {"name": pl.Int64()}
@@ -29,18 +29,17 @@ class Found:
 
 
 class Engine(Protocol):
-    texts_at_once: int
-
     def answer(self, texts: pl.Series, contexts: pl.Series, top: int, least: float) -> Found:
         """Up to `top` terms for each text, choosing none whose confidence or score is under `least`."""
 
 
 def as_matches(frame: pl.DataFrame) -> pl.DataFrame:
     """The frame in `FOUND_SCHEMA`, with nulls in the columns that it lacks."""
-    return (
-        pl.concat([pl.DataFrame(schema=FOUND_SCHEMA), frame], how="diagonal_relaxed")
-        .select(*FOUND_SCHEMA)
-        .cast(FOUND_SCHEMA)
+    return pl.DataFrame(
+        [
+            frame[name].cast(dtype) if name in frame else pl.Series(name, dtype=dtype).clear(len(frame))
+            for name, dtype in FOUND_SCHEMA.items()
+        ]
     )
 
 

@@ -8,10 +8,10 @@ import polars as pl
 
 from termkin.arrays import Floats, Ints
 from termkin.encoders.static import StaticEncoder
-from termkin.engine.found import KNOWN
 from termkin.errors import TermkinWarning
 from termkin.ontology import Ontology, Scope
 from termkin.results import Relation, Status
+from termkin.retrieval.searches import KNOWN
 from termkin.retrieval.vectors import Vectors
 from termkin.storage import digest
 from termkin.text.normalise import normalise
@@ -39,9 +39,8 @@ class Known:
             pl.col("chosen") | pl.col("id").is_null()
         )
         rows = mappings.drop_nulls("text").filter(pl.col("rejected") | is_decided)
-        rows = rows.with_columns(
-            key=normalise(rows["text"]), term=ontology.current(ontology.positions(rows["id"]))
-        )
+        terms = ontology.current(ontology.positions(rows["id"])) if len(rows) else np.empty(0, np.int64)
+        rows = rows.with_columns(key=normalise(rows["text"]), term=terms)
         lost = pl.col("id").is_not_null() & (pl.col("term") < 0)
         if len(ids := rows.filter(lost)["id"]):
             message = f"{len(ids):,} known mappings lead to no live term and were left out, such as {ids[0]}"
@@ -60,18 +59,18 @@ class Known:
             .cast(ontology.names["scope"].dtype),
             type=pl.lit(KNOWN),
         )
-        table = (
-            pl.concat([ontology.names, names])
-            .with_row_index("was")
-            .sort("term", "scope", maintain_order=True)
+        self.is_empty, self.fingerprint = (
+            rows.is_empty(),
+            digest(rows["key", "term", "rejected", "relation"].rows()),
         )
-        self.ontology = ontology
+        self.ontology, places = ontology, pl.Series(dtype=pl.UInt32)
         if len(names):
+            table = pl.concat([ontology.names, names]).with_row_index("was")
+            table = table.sort("term", "scope", maintain_order=True)
             fingerprint = digest(ontology.fingerprint, names.rows())
             self.ontology = replace(ontology, names=table.drop("was"), fingerprint=fingerprint)
-        self.accepted = accepted.select(
-            "key", "term", "relation", name=table["was"].arg_sort()[len(ontology.names) :]
-        )
+            places = table["was"].arg_sort()[len(ontology.names) :]
+        self.accepted = accepted.select("key", "term", "relation").with_columns(name=places)
         self.unmatched = rows.filter(~pl.col("rejected"), pl.col("term") < 0)["key"]
 
     def rejections(self, normalised: pl.Series, terms: Ints, encoder: StaticEncoder) -> Floats:

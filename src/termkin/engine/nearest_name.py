@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 
 from termkin.arrays import Bools, Ints
+from termkin.encoders.cross import CrossEncoder
 from termkin.engine.found import Found, as_matches
+from termkin.engine.second_stage import rescored
 from termkin.results import Status
-from termkin.retrieval.nearest import nearest
 from termkin.retrieval.similarity import Similarity
 
 # A term can have dozens of names, all close to the text.
@@ -15,17 +16,17 @@ _FEWEST_STRINGS = 200
 
 
 class NearestName:
-    texts_at_once = 1024
-
-    def __init__(self, similarity: Similarity, allowed: Bools, preference: Ints) -> None:
-        self._similarity, self._allowed, self._preference = similarity, allowed, preference
-        self._strings = similarity.names.of_terms(allowed)
+    def __init__(
+        self, similarity: Similarity, second: CrossEncoder | None, preference: Ints, allowed: Bools
+    ) -> None:
+        self._similarity, self._second, self._preference = similarity, second, preference
+        self._allowed, self._find = allowed, similarity.finder(allowed)
 
     def answer(self, texts: pl.Series, contexts: pl.Series, top: int, least: float) -> Found:
         """Ties go to the preferred ontology, then to a label over a synonym, then to the earlier term."""
         names = self._similarity.names
         k = max(_FEWEST_STRINGS, top * _STRINGS_A_TERM)
-        strings, scores = nearest(self._similarity.scores(texts), len(texts), self._strings, k)
+        strings, scores = self._find(texts, k)
         rows = names.by_string.take(strings.ravel())
         terms = names.term_of[rows.values]
         hits = pl.DataFrame(
@@ -43,9 +44,10 @@ class NearestName:
             hits.filter(self._allowed[terms], pl.col("score") > 0)
             .sort("answer", -pl.col("score"), "preference", "scope", "name")
             .unique(["answer", "term"], keep="first", maintain_order=True)
-            .filter(place < top, pl.col("score") >= least)
-            .with_columns(chosen=place == 0)
         )
+        if self._second:
+            matches = rescored(matches, texts, names.ontology.names["text"], self._second, top)
+        matches = matches.filter(place < top, pl.col("score") >= least).with_columns(chosen=place == 0)
         answered = np.bincount(matches["answer"], minlength=len(texts)) > 0
         answers = {
             "status": np.where(answered, Status.REVIEW.value, Status.NONE.value),

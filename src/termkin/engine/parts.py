@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from termkin.arrays import Ints
 from termkin.ranking.queries import HEAD
 from termkin.ranking.ranker import Ranking
 from termkin.results import Relation
@@ -14,7 +15,7 @@ _COVERED = 0.6
 _LEAST_CONFIDENCE = 0.4
 
 
-def unanswered_parts(ranking: Ranking, firsts: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+def unanswered_parts(ranking: Ranking, firsts: pl.DataFrame) -> tuple[pl.DataFrame, Ints]:
     """The clauses that some term names well and a text's first term does not, and the terms to try for each.
 
     Each comes with the span of the clause that the first term does name.
@@ -22,12 +23,12 @@ def unanswered_parts(ranking: Ranking, firsts: pl.DataFrame) -> tuple[pl.DataFra
     queries, candidates = ranking.queries, ranking.candidates
     texts = firsts["answer"].to_numpy()
     own = candidates.cosines[texts, firsts["candidate"].to_numpy()]
-    is_clause = queries.by_view("kind", -1)[texts] >= HEAD
+    is_clause = queries.views.kind[texts] >= HEAD
     is_open = (own[:, 0] < _WHOLLY_NAMED) & (is_clause & (own >= _COVERED)).any(axis=1)
     is_named = candidates.cosines[texts].max(axis=1) >= _NAMED
     rows, views = np.nonzero(is_open[:, None] & is_clause & (own < _COVERED) & is_named)
     owners, own_views = texts[rows], np.where(is_clause, own, -1).argmax(axis=1)[rows]
-    starts, ends = queries.by_view("start", 0), queries.by_view("end", 0)
+    starts, ends = queries.views.start, queries.views.end
     parts = pl.DataFrame(
         {
             "owner": owners,
@@ -37,12 +38,9 @@ def unanswered_parts(ranking: Ranking, firsts: pl.DataFrame) -> tuple[pl.DataFra
             "own_end": ends[owners, own_views],
         }
     )
-    clauses = queries.texts.gather(owners).str.slice(
-        parts["span_start"], parts["span_end"] - parts["span_start"]
-    )
-    of_parts, places = np.nonzero(candidates.valid[owners])
-    hints = pl.DataFrame({"text": of_parts, "term": candidates.terms[owners[of_parts], places]})
-    return parts.with_columns(part=clauses), hints
+    spans = zip(queries.texts[owners], starts[owners, views], ends[owners, views], strict=True)
+    clauses = pl.Series([text[start:end] for text, start, end in spans], dtype=pl.String)
+    return parts.with_columns(part=clauses), np.where(candidates.valid, candidates.terms, -1)[owners]
 
 
 def further_terms(

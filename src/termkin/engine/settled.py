@@ -1,14 +1,17 @@
 """Texts that need no ranking: known mappings, ids, missing values, and labels that only one term has."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Bools
+from termkin.arrays import Bools, Ints, marked
 from termkin.engine.decide import IS_LABEL
 from termkin.engine.found import as_matches
 from termkin.engine.known import Known
 from termkin.ontology import Scope
 from termkin.ranking.codes import XREF, identified_terms
+from termkin.ranking.features import SCOPES
 from termkin.results import Relation, Status
 from termkin.retrieval.names import Names, find
 from termkin.text.cues import is_acronym, is_missing
@@ -20,36 +23,55 @@ _XREF_CONFIDENCE = 0.7
 
 def settled(
     texts: pl.Series, known: Known, names: Names, allowed: Bools, label_confidence: float
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The `answer` (its row), `status` and `reason` of each such text, and their matches."""
-    asked = normalise(texts).to_frame("key").with_row_index("answer").cast({"answer": pl.Int64})
-    curated = asked.join(known.accepted, on="key", maintain_order="left_right")
-    curated = curated.filter(allowed[curated["term"].to_numpy()])
-    unmatched = asked.filter(pl.col("key").is_in(known.unmatched.implode()))
-    missing = asked.filter(is_missing(texts) | (asked["key"] == ""))
-    ids = identified_terms(texts, names.ontology).rename({"text": "answer"})
-    # K562 is the name of a cell line before it is an ICD-10 code.
-    ids = ids.filter(find(asked["key"].gather(ids["answer"]), names.strings) < 0)
-    labelled = _labelled(asked.filter(~pl.col("key").is_in(known.rejected["key"].implode())), names, allowed)
+) -> tuple[pl.DataFrame, pl.DataFrame] | None:
+    """The `answer` (its row), `status` and `reason` of each such text, and their matches, if any."""
+    cases, is_open = [], np.ones(len(texts), bool)
     # The first case that applies to a text settles it.
-    cases = [
-        _verdict(curated.with_columns(confidence=1.0), Status.ACCEPT, "a known mapping"),
-        _verdict(unmatched, Status.NONE, "known to have no term"),
-        _identified(ids, names, allowed),
-        _verdict(labelled.with_columns(confidence=label_confidence), Status.ACCEPT, IS_LABEL),
-        _verdict(ids.select("answer"), Status.NONE, "the text is an id that leads to no live term here"),
-        _verdict(missing, Status.NONE, "the text is blank or a missing value"),
-    ]
-    found = pl.concat(
-        [rows.with_columns(case=case) for case, rows in enumerate(cases)], how="diagonal_relaxed"
-    )
-    found = found.filter(pl.col("case") == pl.col("case").min().over("answer"))
-    matches = found.drop_nulls("name").with_columns(pl.col("chosen").fill_null(True), score=1.0)
-    return found.select("answer", "status", "reason").unique("answer"), as_matches(matches)
+    for rows in _cases(texts, known, names, allowed, label_confidence):
+        if len(rows):
+            answers = rows["answer"].to_numpy()
+            cases.append(rows[np.flatnonzero(is_open[answers])])
+            is_open[answers] = False
+    if not cases:
+        return None
+    found = pl.concat([pl.DataFrame(schema={"name": pl.Int64}), *cases], how="diagonal_relaxed")
+    matches = as_matches(found.drop_nulls("name")).with_columns(pl.col("chosen").fill_null(True), score=1.0)
+    return found.select("answer", "status", "reason").unique("answer"), matches
+
+
+def _cases(
+    texts: pl.Series, known: Known, names: Names, allowed: Bools, label_confidence: float
+) -> Iterator[pl.DataFrame]:
+    keys = normalise(texts)
+    strings = find(keys, names.strings)
+    could_be_label = strings >= 0
+    if not known.is_empty:
+        asked = pl.DataFrame({"answer": np.arange(len(texts)), "key": keys})
+        curated = asked.join(known.accepted, on="key", maintain_order="left_right")
+        curated = curated.filter(allowed[curated["term"].to_numpy()]).with_columns(confidence=1.0)
+        yield _verdict(curated, Status.ACCEPT, "a known mapping")
+        yield _none(keys.is_in(known.unmatched.implode()).arg_true().to_numpy(), "known to have no term")
+        could_be_label &= ~keys.is_in(known.rejected["key"].implode()).to_numpy()
+    ids = identified_terms(texts, names.ontology)
+    # K562 is the name of a cell line before it is an ICD-10 code.
+    if len(ids) and len(ids := ids.filter(strings[ids["text"].to_numpy()] < 0)):
+        yield _identified(ids.rename({"text": "answer"}), names, allowed)
+    if could_be_label.any():
+        labelled = _labelled(np.flatnonzero(could_be_label), strings, names, allowed)
+        yield _verdict(labelled.with_columns(confidence=label_confidence), Status.ACCEPT, IS_LABEL)
+    yield _none(ids["text"].to_numpy(), "the text is an id that leads to no live term here")
+    is_blank = is_missing(texts).to_numpy() | (keys == "").to_numpy()
+    yield _none(np.flatnonzero(is_blank), "the text is blank or a missing value")
 
 
 def _verdict(rows: pl.DataFrame, status: Status, reason: str) -> pl.DataFrame:
     return rows.with_columns(status=pl.lit(status.value), reason=pl.lit(reason))
+
+
+def _none(answers: Ints, reason: str) -> pl.DataFrame:
+    return (
+        _verdict(pl.DataFrame({"answer": answers}), Status.NONE, reason) if len(answers) else pl.DataFrame()
+    )
 
 
 def _identified(ids: pl.DataFrame, names: Names, allowed: Bools) -> pl.DataFrame:
@@ -69,12 +91,17 @@ def _identified(ids: pl.DataFrame, names: Names, allowed: Bools) -> pl.DataFrame
     )
 
 
-def _labelled(asked: pl.DataFrame, names: Names, allowed: Bools) -> pl.DataFrame:
-    """Texts that are one term's label, written out in words, and no name of any other term."""
-    strings = find(asked["key"], names.strings)
-    rows = names.by_string.take(strings[strings >= 0])
-    found = asked.filter(strings >= 0)[rows.rows].hstack(names.ontology.names[rows.values])
-    found = found.with_columns(name=rows.values).filter(allowed[found["term"].to_numpy()])
-    found = found.filter(pl.col("term").n_unique().over("answer") == 1, pl.col("scope") == Scope.LABEL)
-    found = found.filter(~is_acronym(found["text"]), ~is_missing(found["key"])).unique("answer", keep="first")
-    return found.select("answer", "name", relation=pl.lit(Relation.EXACT.value))
+def _labelled(answers: Ints, strings: Ints, names: Names, allowed: Bools) -> pl.DataFrame:
+    """Those texts that are one term's label, written out in words, and no name of any other term."""
+    rows = names.by_string.take(strings[answers])
+    rows = rows.where(allowed[names.term_of[rows.values]])
+    owners, terms = rows.rows, names.term_of[rows.values]
+    is_shared = marked(len(answers), owners[terms != terms[rows.offsets[owners]]])
+    kept = ~is_shared[owners] & (names.scope_of[rows.values] == SCOPES[Scope.LABEL])
+    found = pl.DataFrame({"answer": answers[owners[kept]], "name": rows.values[kept]})
+    written, spelled = (
+        names.ontology.names["text"][rows.values[kept]],
+        names.strings[strings[answers[owners[kept]]]],
+    )
+    found = found.filter(~is_acronym(written), ~is_missing(spelled)).unique("answer", keep="first")
+    return found.with_columns(relation=pl.lit(Relation.EXACT.value))

@@ -1,6 +1,5 @@
 """Plain signs for or against each candidate, which the rules in `decide` act on."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,10 +9,11 @@ import polars as pl
 from termkin.arrays import Bools, Columns, Ints
 from termkin.ontology import Scope
 from termkin.ranking.features import SCOPES
+from termkin.ranking.name_cues import NameCues
 from termkin.ranking.ranker import Ranking
 from termkin.retrieval.index import StaticIndex
 from termkin.retrieval.similarity import lower_case
-from termkin.text.cues import about_relatives, about_treatment, is_acronym
+from termkin.text.cues import about_treatment, is_acronym
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,40 +39,41 @@ class Signs:
         queries, candidates, columns = ranking.queries, ranking.candidates, ranking.features.columns
         scope = np.where(candidates.valid, candidates.identical[..., 0], candidates.NO_SCOPE)
         differs = scope == candidates.NO_SCOPE
-        names = index.names
-        spelled = names.strings.gather(names.string_of[candidates.name].ravel())
-        labels = names.strings.gather(index.labels[candidates.terms].ravel())
+        names, cues = index.names, index.derived(NameCues)
+        spelled, labels = names.string_of[candidates.name], index.labels[candidates.terms]
 
-        def only_in_text(cue: Callable[[pl.Series], pl.Series]) -> Bools:
-            in_term = (cue(spelled) | cue(labels)).to_numpy().reshape(scope.shape)
-            found: Bools = cue(queries.normalised).to_numpy()[:, None] & ~in_term & differs
+        def only_in_text(in_text: Bools, in_names: Bools) -> Bools:
+            found: Bools = in_text.reshape(-1, 1) & ~in_names[spelled] & ~in_names[labels] & differs
             return found
 
         # Capitals alone prove nothing: "ACNE" is a word, and "copd" is not.
-        written = (
-            is_acronym(names.ontology.names["text"].gather(candidates.name.ravel()))
-            .to_numpy()
-            .reshape(scope.shape)
-        )
-        is_word, is_initials = (~differs & ~written).any(axis=1), (~differs & written).any(axis=1)
-        is_plain_label = ((scope == SCOPES[Scope.LABEL]) & ~written).any(axis=1)
+        acronyms = is_acronym(
+            pl.concat([queries.texts, names.ontology.names["text"][candidates.name[~differs]]])
+        ).to_numpy()
+        written, is_label = np.zeros_like(differs), scope == SCOPES[Scope.LABEL]
+        written[~differs] = acronyms[len(queries) :]
+        is_word, is_initials = (~differs & ~written).any(axis=1), written.any(axis=1)
+        is_plain_label = (is_label & ~written).any(axis=1)
         # Labels that normalise alike, such as "CD4- cell" and "CD4 cell", differ as written.
-        as_written = lower_case(names.ontology.terms["label"].gather(candidates.terms.ravel()))
-        texts = lower_case(queries.texts).gather(np.indices(scope.shape)[0].ravel())
-        verbatim = as_written.eq_missing(texts).to_numpy().reshape(scope.shape)
+        verbatim = is_label & (is_label.sum(axis=1, keepdims=True) > 1)
+        if verbatim.any():
+            as_written = lower_case(names.ontology.terms["label"][candidates.terms[verbatim]])
+            verbatim[verbatim] = as_written.eq_missing(lower_case(queries.texts[np.nonzero(verbatim)[0]]))
         mostly_denied = columns["name_ruled_out"] > np.maximum(
             0.1, 0.4 * (1 - columns["name_weight_missed_share"])
         )
         return cls(
-            is_label=scope == SCOPES[Scope.LABEL],
-            verbatim=verbatim & ((scope == SCOPES[Scope.LABEL]).sum(axis=1, keepdims=True) > 1),
+            is_label=is_label,
+            verbatim=verbatim,
             identical=~differs,
             scope=scope,
             contradicted=columns["name_contradicts"] & differs,
             denied=(mostly_denied | columns["name_negates"]) & differs,
-            about_relatives=only_in_text(about_relatives),
-            about_treatment=only_in_text(about_treatment),
-            acronym=(is_initials & ~is_plain_label) | (is_acronym(queries.texts).to_numpy() & ~is_word),
+            about_relatives=only_in_text(columns["text_about_relatives"], cues.about_relatives),
+            about_treatment=only_in_text(
+                about_treatment(queries.normalised).to_numpy(), cues.about_treatment
+            ),
+            acronym=(is_initials & ~is_plain_label) | (acronyms[: len(queries)] & ~is_word),
         )
 
 

@@ -1,34 +1,35 @@
 """Texts to ontology terms."""
 
-import logging
 import math
-import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Ints
-from termkin.engine.found import Engine, spelled_out
+from termkin.arrays import Bools, Ints
+from termkin.engine.found import FOUND_SCHEMA, Found, spelled_out
 from termkin.engine.known import Known
 from termkin.engine.methods import Method
-from termkin.engine.nearest_name import NearestName
-from termkin.engine.ranked import Ranked
 from termkin.errors import InputError
 from termkin.formats.files import MAX_TEXT_LENGTH
 from termkin.formats.mappings import MAPPING_SCHEMA, read_mappings
 from termkin.formats.ontologies import load
+from termkin.mapping.answering import Batch, answerers
 from termkin.ontology import Ontology
-from termkin.parallel import WORKERS, in_parallel
+from termkin.parallel import WORKERS, slices
 from termkin.ranking.candidates import CANDIDATES
-from termkin.results import ANSWER_SCHEMA, MATCH_SCHEMA, Mappings
+from termkin.results import ANSWER_SCHEMA, Mappings
+from termkin.retrieval.runs import Frames, resumable
+from termkin.retrieval.stored import array_digest
 
 LEAST_CONFIDENCE = 0.05
-_SECONDS_BETWEEN_REPORTS = 10
 _SMALLEST_BATCH = 32
+_BATCH = 640
+_WORTH_RESUMING = 8 * _BATCH
 
 File = str | PathLike[str]
 
@@ -42,6 +43,8 @@ class Mapper:
     :param under: Answer only with these terms and their descendants.
     :param prefer: Id prefixes, such as `MONDO`, that win where several terms name the same thing.
     :param known: Files of earlier curated mappings and rejections.
+    :param device: Where the search runs, and an outside model: `cpu`, or a GPU such as `cuda`.
+    :param cluster: The address of a Dask scheduler. The ontology and the texts are sent to its workers.
     """
 
     def __init__(
@@ -55,26 +58,27 @@ class Mapper:
         known: File | Iterable[File] = (),
         pooling: str | None = None,
         device: str = "cpu",
+        cluster: str | None = None,
     ) -> None:
         self._method = Method.choose(method, model, pooling, device)
-        ranker = self._method.ranker()
-        self._is_ranked = ranker is not None
-        decisions = [read_mappings(Path(file)) for file in _listed(known)]
+        decisions = [read_mappings(Path(file)) for file in listed(known)]
         if decisions:
             self._needs_ranker("known mappings")
-        parts = [part if isinstance(part, Ontology) else load(part) for part in _listed(ontology)]
-        self.ontology = Ontology.merge(parts)
-        roots = _listed(under)
-        allowed = self.ontology.live & (self.ontology.under(roots) if roots else True)
-        if roots and not allowed.any():
-            raise InputError(f"there is no live term under {' or '.join(roots)}")
-        preference = _preference(self.ontology, _listed(prefer))
-        self._engine: Engine
-        if ranker:
-            earlier = Known(pl.concat([pl.DataFrame(schema=MAPPING_SCHEMA), *decisions]), self.ontology)
-            self.ontology, self._engine = earlier.ontology, Ranked(ranker, earlier, allowed, preference)
-        else:
-            self._engine = NearestName(self._method.similarity(self.ontology), allowed, preference)
+        parts = [part if isinstance(part, Ontology) else load(part) for part in listed(ontology)]
+        merged = Ontology.merge(parts)
+        self.allowed = _under(merged, merged.live, listed(under))
+        self._preference = _preference(merged, listed(prefer))
+        self._known = Known(pl.concat([pl.DataFrame(schema=MAPPING_SCHEMA), *decisions]), merged)
+        self.ontology = self._known.ontology
+        self._answerers = answerers(self._method, self._known, self._preference, cluster)
+        self._answer = self._answerers(self.allowed)
+
+    def within(self, ids: str | Iterable[str]) -> Self:
+        """A mapper that answers only with these terms and their descendants. It shares this one's index."""
+        narrower = copy(self)
+        narrower.allowed = _under(self.ontology, self.allowed, listed(ids))
+        narrower._answer = self._answerers(narrower.allowed)
+        return narrower
 
     def map(
         self,
@@ -92,63 +96,85 @@ class Mapper:
         :param min_confidence: Below this, none fits. 0.05 by default; 0 never abstains.
         :param min_score: The same for the methods that only measure similarity.
         """
-        least = self._least(min_confidence, min_score)
-        if not 1 <= top <= CANDIDATES:
-            raise InputError(f"top must be from 1 to {CANDIDATES}, not {top}")
-        asked = as_texts(texts).to_frame("text").with_columns(context=pl.lit(""))
+        least = minimum(
+            str(self._method), self._method.is_ranked, min_confidence, min_score, LEAST_CONFIDENCE
+        )
+        check_top(top)
+        given = as_texts(texts)
+        contexts = pl.Series([""]).new_from_index(0, len(given))
         if context is not None:
             self._needs_ranker("context")
-            if len(contexts := as_texts(context)) != len(asked):
-                raise InputError(f"there are {len(asked):,} texts but {len(contexts):,} contexts")
-            asked = asked.with_columns(context=contexts)
-        unique = asked.unique(maintain_order=True).with_row_index("answer")
-        answers, matches = [pl.DataFrame(schema=ANSWER_SCHEMA)], [pl.DataFrame(schema=MATCH_SCHEMA)]
-        reported = time.monotonic()
-        count = WORKERS * math.ceil(len(unique) / (WORKERS * self._engine.texts_at_once))
-        batches = list(unique.iter_slices(max(_SMALLEST_BATCH, math.ceil(len(unique) / max(count, 1)))))
-        results = in_parallel(
-            lambda batch: self._engine.answer(batch["text"], batch["context"], top, least), batches
-        )
-        for found, batch in zip(results, batches, strict=True):
-            answers.append(batch.select("text").hstack(found.answers))
-            spelled = spelled_out(found.matches, self.ontology)
-            matches.append(spelled.with_columns(pl.col("answer") + batch["answer"][0]))
-            if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
-                logging.getLogger("termkin").info(
-                    "Mapped %d of %d different texts", batch["answer"][-1] + 1, len(unique)
-                )
-                reported = time.monotonic()
-        rows = asked.join(unique, on=["text", "context"], maintain_order="left")["answer"]
+            if len(contexts := as_texts(context)) != len(given):
+                raise InputError(f"there are {len(given):,} texts but {len(contexts):,} contexts")
+        asked = pl.DataFrame({"text": given, "context": contexts})
+        unique = asked.unique(maintain_order=True)
+        found = self._found(unique, top, least)
+        rows = asked.join(unique.with_row_index("answer"), on=["text", "context"], maintain_order="left")
         return Mappings(
-            rows,
-            pl.concat(answers, rechunk=True),
-            pl.concat(matches, rechunk=True),
+            rows["answer"],
+            found.answers,
+            spelled_out(found.matches, self.ontology),
             self.ontology.sources,
             str(self._method),
         )
 
-    def _least(self, min_confidence: float | None, min_score: float | None) -> float:
-        if min_confidence:
-            self._needs_ranker("a minimum confidence (a minimum score is the option for it)")
-        if min_score is not None and self._is_ranked:
-            raise InputError(
-                f"the method {self._method} decides by confidence; give a minimum confidence instead"
+    def _found(self, asked: pl.DataFrame, top: int, least: float) -> Found:
+        if asked.is_empty():
+            return Found(pl.DataFrame(schema=ANSWER_SCHEMA), pl.DataFrame(schema=FOUND_SCHEMA))
+        # In alphabetical order, the texts of a batch share words, segments and candidates.
+        order = asked["text"].arg_sort().to_numpy()
+        texts, contexts = asked[order]
+
+        def work(chunks: Sequence[slice]) -> Iterator[Frames]:
+            batches = [Batch(texts[rows], contexts[rows], top, least) for rows in chunks]
+            for found, rows in zip(self._answer(batches), chunks, strict=True):
+                own = pl.Series("answer", order[rows][found.matches["answer"].to_numpy()])
+                yield found.answers, found.matches.with_columns(own)
+
+        size, key = _BATCH, None
+        if len(asked) > _WORTH_RESUMING:
+            arrays = array_digest(asked.hash_rows().to_numpy(), self.allowed, self._preference)
+            key = (
+                arrays,
+                self.ontology.fingerprint,
+                self._known.fingerprint,
+                self._method.fingerprint,
+                top,
+                least,
             )
-        least = (
-            (LEAST_CONFIDENCE if min_confidence is None else min_confidence)
-            if self._is_ranked
-            else min_score or 0
-        )
-        if not 0 <= least <= 1:
-            raise InputError(f"a minimum must be from 0 to 1, not {least}")
-        return least
+        else:
+            count = WORKERS * math.ceil(len(asked) / (WORKERS * _BATCH))
+            size = max(_SMALLEST_BATCH, math.ceil(len(asked) / count))
+        parts = resumable(work, slices(len(asked), size), key, "Mapped")
+        answers, matches = (pl.concat(frames, rechunk=True) for frames in zip(*parts, strict=True))
+        answers = asked.select("text").hstack(answers[np.argsort(order)])
+        return Found(answers, matches.sort("answer", maintain_order=True))
 
     def _needs_ranker(self, feature: str) -> None:
-        if not self._is_ranked:
+        if not self._method.is_ranked:
             raise InputError(f"{self._method} only measures similarity, and cannot use {feature}")
 
 
-def _listed(given: object) -> list[Any]:
+def minimum(
+    method: str, is_ranked: bool, min_confidence: float | None, min_score: float | None, default: float
+) -> float:
+    """The least confidence, or for a method that only measures similarity the least score."""
+    if min_confidence and not is_ranked:
+        raise InputError(f"{method} only measures similarity; give a minimum score, not a minimum confidence")
+    if min_score is not None and is_ranked:
+        raise InputError(f"the method {method} decides by confidence; give a minimum confidence instead")
+    least = (default if min_confidence is None else min_confidence) if is_ranked else min_score or 0
+    if not 0 <= least <= 1:
+        raise InputError(f"a minimum must be from 0 to 1, not {least}")
+    return least
+
+
+def check_top(top: int) -> None:
+    if not 1 <= top <= CANDIDATES:
+        raise InputError(f"top must be from 1 to {CANDIDATES}, not {top}")
+
+
+def listed(given: object) -> list[Any]:
     """One thing or several, as a list."""
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str | Ontology) else [given]
 
@@ -160,12 +186,18 @@ def as_texts(given: str | Iterable[str | None]) -> pl.Series:
     values = (
         given
         if isinstance(given, pl.Series)
-        else [None if one is None else str(one) for one in _listed(given)]
+        else [None if one is None else str(one) for one in listed(given)]
     )
     texts = pl.Series(values).cast(pl.String).fill_null("")
     if len(too_long := (texts.str.len_chars() > MAX_TEXT_LENGTH).arg_true()):
         raise InputError(f"text {too_long[0] + 1} is past the limit of {MAX_TEXT_LENGTH:,} characters")
     return texts
+
+
+def _under(ontology: Ontology, allowed: Bools, roots: list[str]) -> Bools:
+    if roots and not (allowed := allowed & ontology.under(roots)).any():
+        raise InputError(f"there is no live term under {' or '.join(roots)}")
+    return allowed
 
 
 def _preference(ontology: Ontology, prefixes: list[str]) -> Ints:
@@ -182,3 +214,6 @@ def _preference(ontology: Ontology, prefixes: list[str]) -> Ints:
             raise InputError(f"{prefix}: no term has this prefix")
         ranks[has_it] = rank
     return ranks
+
+
+_listed = listed

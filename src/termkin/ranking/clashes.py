@@ -1,42 +1,49 @@
 """Features for what vectors miss: negation, numbers, opposites and initials."""
 
+import re
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from termkin.arrays import Bools, Columns, Ints
+from termkin.arrays import Bools, Columns, Ints, Ragged, among, marked
+from termkin.ranking.name_cues import NON_WORD, NameCues, hashed
 from termkin.ranking.queries import Queries
 from termkin.ranking.words import WordMatches
 from termkin.retrieval.index import StaticIndex
-from termkin.text.cues import about_relatives, contrasts
-from termkin.text.normalise import distinct
+from termkin.text.cues import NUMBERED, about_relatives, claims
 
-_NEGATION = r"\b(no|not|non\w*|without|never|absent|absence|except|excluding|negative|free)\b"
+_NON_WORD = re.compile(NON_WORD)
+_NON_PREFIX = re.compile(r" no[nt] ")
+_STEM = re.compile(r"\d+|\D+")
+_DIGIT = re.compile(r"\d")
 
 
 def clashes(queries: Queries, index: StaticIndex, strings: Ints, matches: WordMatches) -> Columns:
-    unique, places = distinct(pl.Series(strings.ravel()))
-    spelled, at = index.names.strings.gather(unique), places.to_numpy().reshape(strings.shape)
-    words = matches.words
+    cues, words, own = index.derived(NameCues), matches.words, queries.words.to_list()
     weights = index.word_lengths[words] * (words >= 0)
-    name_denies = spelled.str.contains(_NEGATION).to_numpy()[at]
-    has_digit = index.words.str.contains(r"\d").to_numpy()[words] & (words >= 0)
-    text_digit = np.append(queries.words.str.contains(r"\d").to_numpy(), False)[queries.text_words]
+    name_denies = cues.denies[strings]
+    has_digit = cues.has_digit[words] & (words >= 0)
+    text_digit = np.array([*(bool(_DIGIT.search(word)) for word in own), False])[queries.text_words]
     denied = ((matches.of_name - matches.affirmed) * weights).sum(axis=3) / weights.sum(axis=3)
-    negates, other_word = _non_words(queries, spelled, at)
+    negates, other_word = _non_words(queries, index, strings, cues)
+    as_initials = np.append(np.where([len(word) > 2 for word in own], hashed(own), -1), -1)
+    text_initials = Ragged.from_lengths(
+        (has_word := queries.text_words >= 0).sum(axis=1), as_initials[queries.text_words[has_word]]
+    )
     by_side: dict[str, Any] = {
-        **_claims(queries, spelled, at),
+        **_claims(queries, index, strings, cues),
         "denied": denied * ~name_denies,
         "denies": name_denies,
         # "Non-motor seizure" negates a word, but not the one that "no seizures" does.
         "ruled_out": denied * (~name_denies | other_word),
         "negates": negates,
         "adds_number": (has_digit & (matches.of_name < 0.9)).any(axis=3),
-        "drops_number": (text_digit[:, None, None] & (matches.of_text < 0.9)).any(axis=3),
-        "initials": _has_initials(queries, spelled, at),
-        "about_relatives": about_relatives(spelled).to_numpy()[at],
-        "short": (spelled.str.len_chars() <= 5).to_numpy()[at],
+        "drops_number": (np.asfortranarray(text_digit)[:, None, None] & (matches.of_text < 0.9)).any(axis=3),
+        "initials": among(
+            _keyed(cues.initials[strings]), np.sort(text_initials.rows << 32 | text_initials.values)
+        ),
+        "about_relatives": cues.about_relatives[strings],
+        "short": cues.short[strings],
     }
     return {
         "text_denies": np.asarray(queries.negated.any(axis=1, keepdims=True)),
@@ -49,54 +56,53 @@ def clashes(queries: Queries, index: StaticIndex, strings: Ints, matches: WordMa
     }
 
 
-def _claims(queries: Queries, spelled: pl.Series, at: Ints) -> Columns:
+def _keyed(values: Ints) -> Ints:
+    return np.arange(len(values))[:, None, None] << 32 | values
+
+
+def _claims(queries: Queries, index: StaticIndex, strings: Ints, cues: NameCues) -> Columns:
     """Whether the text contradicts, confirms or is silent on the sides, numbers and directions of a name."""
-    stated = contrasts(queries.affirmed).rename({"row": "text"})
-    # Type 2a is also type 2, and vitamin B12 is also vitamin B.
-    stated = pl.concat([stated, stated.with_columns(pl.col("value").str.extract(r"^(\d+|\D+)"))])
-    pairs = pl.DataFrame({"text": np.indices(at.shape, np.uint32)[0].ravel(), "row": at.ravel()})
-    pairs = pairs.with_row_index("cell")
-    claims = pairs.join(contrasts(spelled), on="row").join(stated, on=["text", "property"], how="left")
-    verdicts = (
-        claims.group_by("cell", "property")
-        .agg(
-            agrees=(pl.col("value") == pl.col("value_right")).any(),
-            assumes=pl.col("value_right").is_null().all(),
-        )
-        .with_columns(contradicts=~pl.col("agrees") & ~pl.col("assumes"))
+    stated = [
+        (text, quality, each)
+        for text, affirmed in enumerate(queries.affirmed)
+        for quality, value in claims(affirmed)
+        # Type 2a is also type 2, and vitamin B12 is also vitamin B.
+        for each in {value, _STEM.findall(value)[0]}
+    ]
+    texts = np.array([text for text, _, _ in stated], np.int64)
+    qualities, values = (hashed(claim[place] for claim in stated) for place in (1, 2))
+    made = cues.claims.take(strings.ravel())
+    cells, quality = made.rows, made.values >> 32
+    topics = cells // strings[0].size << 32 | quality
+    is_stated = among(topics, np.sort(texts << 32 | qualities))
+    agrees = among(
+        topics + quality + (made.values & 0xFFFFFFFF), np.sort((texts << 32) + 2 * qualities + values)
     )
+    is_settled = among(cells << 32 | quality, np.sort((cells << 32 | quality)[agrees]))
+
     # "Hepatitis E" against a name that has "hepatitis" and no "E".
-    numbered = pairs.join(stated.filter(pl.col("property").str.starts_with("after ")), on="text")
-    numbered, words = (
-        numbered.with_columns(words=spelled.gather(numbered["row"]).str.split(" ")),
-        pl.col("words"),
-    )
-    has_value = words.list.contains(pl.col("value")).any().over("cell", "property")
-    omitted = numbered.filter(words.list.contains(pl.col("property").str.strip_prefix("after ")) & ~has_value)
-    found = {name: verdicts.filter(name) for name in ("contradicts", "assumes", "agrees")} | {
-        "omits": omitted
+    numbered = np.flatnonzero([claim[1].startswith(NUMBERED) for claim in stated])
+    heads = hashed(stated[row][1].removeprefix(NUMBERED) for row in numbered)
+    asked = (texts[numbered, None] * strings[0].size + np.arange(strings[0].size)).ravel()
+    words = index.words_of.take(strings.ravel()[asked])
+    claim, spelled = words.rows // strings[0].size, cues.words[words.values]
+    keys = asked[words.rows] << 32 | heads[claim]
+    headed, valued = keys[spelled == heads[claim]], keys[spelled == values[numbered][claim]]
+    found = {
+        "contradicts": cells[is_stated & ~is_settled],
+        "assumes": cells[~is_stated],
+        "agrees": cells[agrees],
+        "omits": headed[~among(headed, np.sort(valued))] >> 32,
     }
-    return {
-        name: np.bincount(rows["cell"], minlength=at.size).reshape(at.shape) > 0
-        for name, rows in found.items()
-    }
+    return {name: marked(strings.size, own).reshape(strings.shape) for name, own in found.items()}
 
 
-def _has_initials(queries: Queries, spelled: pl.Series, at: Ints) -> Bools:
-    initials = spelled.str.replace_all(r"(\S)\S*\s?", "$1")
-    words = queries.words.to_frame("word").with_row_index().filter(pl.col("word").str.len_chars() > 2)
-    as_word = initials.replace_strict(words["word"], words["index"].cast(pl.Int64), default=-2).to_numpy()
-    found: Bools = (as_word[at][..., None] == queries.text_words[:, None, None]).any(axis=3)
-    return found
-
-
-def _non_words(queries: Queries, spelled: pl.Series, at: Ints) -> tuple[Bools, Bools]:
+def _non_words(queries: Queries, index: StaticIndex, strings: Ints, cues: NameCues) -> tuple[Bools, Bools]:
     """Where a name has "non-" before a word that the text has without it, and before one that it lacks."""
-    words = spelled.str.extract(r"\bnon ?(\w{3,})")
-    cells = np.flatnonzero(words.is_not_null().to_numpy()[at])
-    texts, word = " " + queries.normalised.gather(cells // at[0].size), words.gather(at.ravel()[cells])
-    joined = pl.lit(texts.str.replace_all(r" no[nt] ", " non"))
-    affirmed, lacking = np.zeros((2, *at.shape), bool)
-    affirmed.flat[cells] = pl.select(joined.str.contains(pl.lit(" " + word), literal=True)).to_series()
-    lacking.flat[cells] = pl.select(~joined.str.contains(pl.lit(word), literal=True)).to_series()
+    affirmed, lacking = np.zeros((2, *strings.shape), bool)
+    cells, texts = np.flatnonzero(cues.has_non_word[strings]), queries.normalised.to_list()
+    for cell, name in zip(cells.tolist(), index.names.strings[strings.ravel()[cells]], strict=True):
+        text = _NON_PREFIX.sub(" non", " " + texts[cell // strings[0].size])
+        for word in _NON_WORD.findall(name)[:1]:
+            affirmed.flat[cell], lacking.flat[cell] = f" {word}" in text, word not in text
     return affirmed, lacking

@@ -20,15 +20,10 @@ XREF = "the text is a cross-reference of the term"
 
 def coded_terms(texts: pl.Series, ontology: Ontology) -> pl.DataFrame:
     """The `text` (its row) and each live `term` that has its ICD-10 code as id or cross-reference."""
-    codes = (
-        texts.str.extract_all(_ICD_IN_TEXT)
-        .to_frame("code")
-        .with_row_index("text")
-        .explode("code")
-        .drop_nulls()
-    )
-    if codes.is_empty():
+    lists = texts.str.extract_all(_ICD_IN_TEXT)
+    if not any(lists.to_list()):
         return pl.DataFrame(schema={"text": pl.Int64, "term": pl.Int64})
+    codes = lists.to_frame("code").with_row_index("text").explode("code").drop_nulls()
     codes = codes.with_columns(_plain(pl.col("code").str.extract(rf"(?i)({_ICD})$")))
     found = codes.join(_icd_terms(ontology), on="code", maintain_order="left_right")
     return found.select("text", "term").unique(maintain_order=True).cast(pl.Int64)
@@ -36,11 +31,11 @@ def coded_terms(texts: pl.Series, ontology: Ontology) -> pl.DataFrame:
 
 def identified_terms(texts: pl.Series, ontology: Ontology) -> pl.DataFrame:
     """For each `text` that is nothing but an id or a code: each `term` it leads to (or null), and `how`."""
-    given = texts.str.strip_chars().to_frame("value").with_row_index("text")
-    given = given.filter(pl.col("value").str.contains(_ID))
+    values = texts.str.strip_chars()
     schema = pl.Schema({"text": pl.Int64(), "term": pl.Int64(), "how": pl.String()})
-    if given.is_empty():
+    if not (is_id := values.str.contains(_ID)).any():
         return pl.DataFrame(schema=schema)
+    given = values.to_frame("value").with_row_index("text").filter(is_id)
     positions = ontology.positions(given["value"])
     successors = ontology.successors.take(positions[positions >= 0])
     own = given.filter(positions >= 0)["text"].to_numpy()[successors.rows]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from termkin.arrays import Bools, Columns, Floats, among
+from termkin.arrays import Bools, Columns, Floats, Ints, Ragged, among
 from termkin.ontology import Scope
 from termkin.ranking.candidates import Candidates
 from termkin.ranking.clashes import clashes
@@ -17,7 +17,7 @@ from termkin.retrieval.names import find
 SCOPES = {scope: number for number, scope in enumerate(Scope)}
 
 # Where an ontology imports others, as EFO does, curators prefer some of them. Elsewhere these are all 0.
-_VOCABULARIES = ("EFO", "MONDO", "HP", "Orphanet", "OBA", "GO", "CHEBI")
+VOCABULARIES = ("EFO", "MONDO", "HP", "Orphanet", "OBA", "GO", "CHEBI")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +55,12 @@ def gap(values: Floats, valid: Bools) -> Floats:
 def _similarity(queries: Queries, candidates: Candidates, index: StaticIndex) -> Columns:
     from rapidfuzz import fuzz, process
 
-    names, cosines, identical = index.names, candidates.cosines, candidates.identical
-    kinds, relevance = queries.by_view("kind", -1)[:, None], queries.by_view("relevance", 0)[:, None]
+    names, views, cosines, identical = index.names, queries.views, candidates.cosines, candidates.identical
+    kinds, relevance = (np.asfortranarray(each)[:, None] for each in (views.kind, views.relevance))
 
     def best_in(kind: int, values: Floats) -> Floats:
         """The most relevant view of a kind comes first. A text without one falls back on the whole."""
-        return np.take_along_axis(values, (kinds == kind).argmax(axis=2)[..., None], axis=2)[..., 0]
+        return values[np.arange(len(values)), :, (views.kind == kind).argmax(axis=1)]
 
     scores = {
         "name": candidates.name_cosine,
@@ -76,8 +76,8 @@ def _similarity(queries: Queries, candidates: Candidates, index: StaticIndex) ->
         "head": best_in(HEAD, cosines),
     }
     width = candidates.terms.shape[1]
-    texts = queries.normalised.str.slice(0, 200).gather(np.arange(len(queries)).repeat(width)).to_list()
-    spelled = names.strings.gather(names.string_of[candidates.name].ravel()).to_list()
+    texts = np.array([text[:200] for text in queries.normalised.to_list()], object).repeat(width).tolist()
+    spelled = names.strings[names.string_of[candidates.name].ravel()].to_list()
     scores["spelling"] = process.cpdist(texts, spelled, scorer=fuzz.ratio).reshape(-1, width) / 100
     columns: Columns = {f"score_{name}": values for name, values in scores.items()}
     columns |= {f"gap_{name}": gap(values, candidates.valid) for name, values in scores.items()}
@@ -92,7 +92,7 @@ def _similarity(queries: Queries, candidates: Candidates, index: StaticIndex) ->
         f"scope_{scope}": scopes == SCOPES[scope]
         for scope in (Scope.LABEL, Scope.RELATED, Scope.NARROW, Scope.BROAD)
     }
-    columns["synonyms"] = np.log(names.by_term.lengths[candidates.terms])
+    columns["synonyms"] = np.log(_lengths(names.by_term, candidates.terms))
     columns["hinted"] = candidates.hinted
     return columns
 
@@ -102,37 +102,46 @@ def _coverage(queries: Queries, candidates: Candidates, index: StaticIndex, matc
     known = np.append(find(queries.words, index.words), -1)[queries.text_words]
     in_text = {
         "weight": queries.text_weights,
-        "rarity": np.append(index.word_rarity, 1)[known] * has_word,
+        "rarity": np.where(known < 0, 1, index.word_rarity[known]) * has_word,
     }
     in_name = {"weight": index.word_lengths, "rarity": index.word_rarity}
     columns: Columns = {"text_words": np.log1p(has_word.sum(axis=1))[:, None]}
     columns["unknown_words"] = (((known < 0) & has_word).sum(axis=1) / has_word.sum(axis=1).clip(1))[:, None]
+    width = max(1, has_word.any(axis=0).sum())
+
+    def text_covered(name: str, found: Floats, weights: Floats) -> Columns:
+        used = np.ascontiguousarray(weights[:, :width].T)[..., None]
+        return _covered(name, np.moveaxis(found, -1, 0)[:width], used, weights.sum(axis=1, keepdims=True))
+
     for side, name in enumerate(("name", "label")):
-        words, of_text, of_name = (
-            matches.words[:, :, side],
-            matches.of_text[:, :, side],
-            matches.of_name[:, :, side],
+        words, of_name = (
+            np.moveaxis(each[:, :, side], -1, 0).copy() for each in (matches.words, matches.of_name)
         )
         for kind in in_text:
-            columns |= _covered(f"text_by_{name}_{kind}", of_text, in_text[kind][:, None])
-            columns |= _covered(f"{name}_{kind}", of_name, in_name[kind][words] * (words >= 0))
-        count = (words >= 0).sum(axis=2)
+            columns |= text_covered(f"text_by_{name}_{kind}", matches.of_text[:, :, side], in_text[kind])
+            weights = in_name[kind].take(words) * (words >= 0)
+            columns |= _covered(f"{name}_{kind}", of_name, weights, weights.sum(axis=0))
+        count = (words >= 0).sum(axis=0)
         columns[f"{name}_words"] = np.log(count)
-        columns[f"{name}_verbatim"] = (of_name > 0.9).sum(axis=2) / count
-        columns[f"{name}_first"] = of_name[..., 0]
-        columns[f"{name}_last"] = np.take_along_axis(of_name, count[..., None] - 1, axis=2)[..., 0]
-        columns[f"text_first_by_{name}"] = of_text[..., 0]
-    in_synonyms = among(candidates.terms[..., None] << 32 | known[:, None], index.term_words)
-    anywhere = np.maximum(matches.of_text.max(axis=2), in_synonyms)
-    return columns | _covered("text_by_term", anywhere, in_text["weight"][:, None])
+        columns[f"{name}_verbatim"] = (of_name > 0.9).sum(axis=0) / count
+        columns[f"{name}_first"] = of_name[0]
+        columns[f"{name}_last"] = np.take_along_axis(of_name, count[None] - 1, axis=0)[0]
+        columns[f"text_first_by_{name}"] = matches.of_text[:, :, side, 0]
+    anywhere = matches.of_either.copy(order="K")
+    texts, places = np.nonzero(known >= 0)
+    in_synonyms = among(candidates.terms[texts] << 32 | known[texts, places, None], index.term_words)
+    anywhere[texts, :, places] = np.maximum(anywhere[texts, :, places], in_synonyms)
+    return columns | text_covered("text_by_term", anywhere, in_text["weight"])
 
 
-def _covered(name: str, matches: Floats, weights: Floats) -> Columns:
+def _covered(name: str, matches: Floats, weights: Floats, total: Floats) -> Columns:
+    """Words are on the first axis. They are added up in order, so that padding changes no sum."""
     missed = (1 - matches) * weights
+    summed = missed.sum(axis=0)
     return {
-        f"{name}_missed_share": missed.sum(axis=2) / weights.sum(axis=2).clip(1e-6),
-        f"{name}_missed": np.log1p(missed.sum(axis=2)),
-        f"{name}_worst": missed.max(axis=2),
+        f"{name}_missed_share": summed / total.clip(1e-6),
+        f"{name}_missed": np.log1p(summed),
+        f"{name}_worst": missed.max(axis=0),
     }
 
 
@@ -155,23 +164,27 @@ def _place(candidates: Candidates, index: StaticIndex, below: Bools) -> Columns:
     hierarchy, scores = ontology.hierarchy, candidates.cosines[..., 0]
     descendants = hierarchy.descendant_counts[terms]
     columns: Columns = {
-        "depth": np.log(hierarchy.ancestors.lengths[terms]),
+        "depth": np.log(_lengths(hierarchy.ancestors, terms)),
         "descendants": np.log(descendants),
         "leaf": descendants == 1,
-        "orphan": hierarchy.parents.lengths[terms] == 0,
+        "orphan": _lengths(hierarchy.parents, terms) == 0,
     }
     for name, related in (("descendant", below), ("ancestor", below.transpose(0, 2, 1))):
         columns[f"{name}s_retrieved"] = np.log1p(related.sum(axis=2))
         best = (related * scores[:, None]).max(axis=2)
         columns[f"best_{name}"] = np.where(related.any(axis=2), best - scores, -0.5)
     columns["share_retrieved"] = below.sum(axis=2) / descendants
-    prefixes = ontology.terms["id"].gather(terms.ravel()).str.extract(r"^([^:]+):")
-    is_mixed = ontology.terms["id"].str.starts_with("EFO:").any()
-    numbers = (
-        prefixes.replace_strict(_VOCABULARIES, range(len(_VOCABULARIES)), default=-1)
-        .to_numpy()
-        .reshape(terms.shape)
-    )
-    columns |= {f"from_{prefix}": (numbers == at) & is_mixed for at, prefix in enumerate(_VOCABULARIES)}
-    columns["from_elsewhere"] = (numbers < 0) & is_mixed
-    return columns
+    numbers = index.derived(vocabularies)[terms]
+    return columns | {f"from_{name}": numbers == at for at, name in enumerate((*VOCABULARIES, "elsewhere"))}
+
+
+def vocabularies(index: StaticIndex) -> Ints:
+    """Each term's place in `VOCABULARIES` or just past it. All are -1 unless EFO is among them."""
+    ids = index.names.ontology.terms["id"]
+    has_prefix = [ids.str.starts_with(f"{prefix}:").to_numpy() for prefix in VOCABULARIES]
+    numbers = np.select(has_prefix, range(len(VOCABULARIES)), len(VOCABULARIES))
+    return numbers if has_prefix[0].any() else np.full(len(ids), -1)
+
+
+def _lengths(lists: Ragged, rows: Ints) -> Ints:
+    return lists.offsets[rows + 1] - lists.offsets[rows]

@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Bools, Columns, Floats, Ints
+from termkin.arrays import Bools, Columns, Floats, Ints, marked
+from termkin.parallel import slices
 from termkin.ranking.features import Features
 from termkin.ranking.queries import Queries
 from termkin.retrieval.index import StaticIndex
@@ -17,6 +18,7 @@ from termkin.retrieval.vectors import Vectors
 _WORD_WIDTH = 12
 _WIDTH = 96
 _BAGS = 5
+_CANDIDATES_AT_ONCE = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,22 +41,24 @@ class Lists:
     ) -> tuple[Self, pl.Series, Floats]:
         """The lists, with their words and those words' vectors."""
         matches = features.matches
-        used = np.flatnonzero(np.bincount(matches.words.ravel().clip(0)))
+        words = np.ascontiguousarray(matches.words)
+        is_used = marked(len(index.words), words.ravel().clip(0))
+        used = np.flatnonzero(is_used)
         lists = cls(
             stacked(features.columns, columns, valid.shape),
             valid,
             features.below,
             queries.text_words.clip(0),
             _scaled(queries.text_weights),
-            matches.of_text.max(axis=2),
-            len(queries.words) + np.searchsorted(used, matches.words),
-            _scaled(index.word_lengths[matches.words] * (matches.words >= 0)),
-            matches.of_name,
+            np.ascontiguousarray(matches.of_either),
+            len(queries.words) + (np.cumsum(is_used) - 1).take(words, mode="clip"),
+            np.ascontiguousarray(_scaled(index.word_lengths[matches.words] * (matches.words >= 0))),
+            np.ascontiguousarray(matches.of_name),
         )
         vectors = map(Vectors.units, (queries.word_vectors, index.word_vectors[used]))
-        return lists, pl.concat([queries.words, index.words.gather(used)]), np.concatenate(list(vectors))
+        return lists, pl.concat([queries.words, index.words[used]]), np.concatenate(list(vectors))
 
-    def __getitem__(self, rows: Ints) -> Self:
+    def __getitem__(self, rows: Ints | slice) -> Self:
         return type(self)(**{name: array[rows] for name, array in vars(self).items()})
 
 
@@ -128,15 +132,19 @@ def predict(members: Sequence[Mapping[str, Floats]], lists: Lists, word_vectors:
     NumPy multiplies stacked matrices one text at a time, so no text's result depends on another's.
     """
     inputs = replace(lists, pairs=np.asarray(lists.pairs, np.float32), below=lists.below.astype(np.float32))
-    words = (projected(word_vectors, weights["word.weight"]) + weights["word.bias"] for weights in members)
-    logits = [forward(np, weights, inputs, own) for weights, own in zip(members, words, strict=True)]
-    shares: Floats = softmax(np.stack(logits)).mean(axis=0)
-    return shares
+    words = [projected(word_vectors, weights["word.weight"]) + weights["word.bias"] for weights in members]
+    parts = []
+    for rows in slices(len(inputs.valid), 1 + _CANDIDATES_AT_ONCE // inputs.valid.shape[1]):
+        logits = [
+            forward(np, weights, inputs[rows], own) for weights, own in zip(members, words, strict=True)
+        ]
+        parts.append(softmax(np.stack(logits)).mean(axis=0))
+    return np.concatenate(parts)
 
 
 def projected(vectors: Floats, matrix: Floats) -> Floats:
     """A matrix product in which a row's rounding does not depend on the number of rows."""
-    product: Floats = np.einsum("ij,kj->ik", vectors, matrix.T.copy())
+    product: Floats = (np.ascontiguousarray(vectors)[:, None] @ np.ascontiguousarray(matrix))[:, 0]
     return product
 
 

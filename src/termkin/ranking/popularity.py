@@ -29,13 +29,15 @@ class Popularity:
         counts.sort("id").write_parquet(folder / _COUNTS)
 
     def columns(self, terms: Ints, index: StaticIndex) -> dict[str, Floats]:
-        ids = index.names.ontology.terms["id"].gather(terms.ravel())
-        keys = pl.DataFrame({"id": ids, "label": index.names.strings.gather(index.labels[terms.ravel()])})
+        return {name: values[terms] for name, values in index.derived(self._of_terms).items()}
+
+    def _of_terms(self, index: StaticIndex) -> dict[str, Floats]:
+        keys = index.names.ontology.terms.select("id", label=index.names.strings[index.labels])
         counts = {
             key: keys.join(table, on=key, how="left", maintain_order="left")["count"]
             for key, table in self._by.items()
         }
         return {
-            f"chosen_by_{key}": np.log1p(count.fill_null(0).to_numpy()).reshape(terms.shape)
+            f"chosen_by_{key}": np.log1p(count.fill_null(0).to_numpy(), dtype=np.float32)
             for key, count in counts.items()
         }

@@ -10,6 +10,7 @@ from termkin.arrays import Bools, Floats, Ints, Ragged
 from termkin.encoders.static import sum_rows
 from termkin.retrieval.index import StaticIndex
 from termkin.retrieval.names import find
+from termkin.retrieval.nearest import firsts
 from termkin.retrieval.vectors import Vectors
 from termkin.text.cues import negated_spans
 from termkin.text.normalise import normalise, split_words
@@ -23,20 +24,33 @@ _LEAST_RELEVANCE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
+class Views:
+    """Matrices of texts by views, with the whole first. A spare cell has -1, and a relevance of 0.
+
+    `row` is in `vectors`, which has each spelling once. `relevance` is the cosine with the whole, and `found`
+    the index's identical string.
+    """
+
+    vectors: Vectors
+    row: Ints
+    kind: Ints
+    start: Ints
+    end: Ints
+    found: Ints
+    relevance: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class Queries:
     """A text is seen whole and through a few views: without what it denies, and by segment and clause.
 
-    `views` has their `text` (its row), `kind`, normalised `string`, `start`, `end`, `relevance` (the cosine
-    with the whole) and `found` (the index's identical string), sorted by text with the whole first.
     `text_words` lists each text's `words`, padded with -1.
     """
 
     texts: pl.Series
     normalised: pl.Series
-    affirmed: pl.Series
-    views: pl.DataFrame
-    view_vectors: Vectors
-    view_offsets: Ints
+    affirmed: list[str]
+    views: Views
     words: pl.Series
     word_vectors: Vectors
     word_lengths: Floats
@@ -45,47 +59,42 @@ class Queries:
 
     @classmethod
     def read(cls, texts: pl.Series, index: StaticIndex) -> Self:
-        views = pl.DataFrame(
-            [(row, *view) for row, text in enumerate(texts) for view in _views(text)],
-            schema={
-                "text": pl.Int64,
-                "kind": pl.Int64,
-                "string": pl.String,
-                "start": pl.Int64,
-                "end": pl.Int64,
-            },
-            orient="row",
-        )
-        views = views.with_columns(string=written_out(normalise(views["string"]), index.unlisted_shorthand))
-        words, lists = split_words(views["string"])
+        written: dict[str, int] = {}
+        owners, kinds, starts, ends, rows = np.array(
+            [
+                (owner, kind, start, end, written.setdefault(part, len(written)))
+                for owner, text in enumerate(texts.to_list())
+                for kind, part, start, end in _views(text)
+            ]
+        ).T
+        spelled: dict[str, int] = {}
+        spellings = written_out(normalise(written), index.unlisted_shorthand).to_list()
+        rows = np.array([spelled.setdefault(spelling, len(spelled)) for spelling in spellings])[rows]
+        strings = pl.Series(list(spelled))
+        words, lists = split_words(strings)
         word_vectors = index.encoder.encode_words(words)
-        vectors = Vectors.of(sum_rows(word_vectors, lists))
-        kinds, owners = views["kind"].to_numpy(), views["text"].to_numpy()
-        wholes = np.flatnonzero(kinds == WHOLE)
         lengths = np.sqrt(np.einsum("ij,ij->i", word_vectors, word_vectors))
+        vectors = Vectors.of(sum_rows(word_vectors, lists))
+        wholes, affirmed = rows[kinds == WHOLE], rows[kinds == AFFIRMED]
         text_words = _weightiest(lists.take(wholes), lengths)
-        affirmed = lists.take(np.flatnonzero(kinds == AFFIRMED))
-        negated = ~affirmed.holds(text_words)
-        kept = (
-            views.with_row_index("row")
-            .with_columns(relevance=vectors.paired_cosines(vectors[wholes[owners]]))
-            .unique(["text", "string"], keep="first", maintain_order=True)
-            .filter((pl.col("kind") <= AFFIRMED) | (pl.col("relevance") > _LEAST_RELEVANCE))
-            .sort("text", pl.col("kind").clip(upper_bound=CLAUSE), -pl.col("relevance"), maintain_order=True)
-            .filter(pl.int_range(pl.len()).over("text") < VIEWS)
-        )
+        kept = np.flatnonzero(firsts(owners << 32 | rows))
+        relevance = np.zeros(len(rows) + 1, np.float32)
+        relevance[kept] = vectors[rows[kept]].paired_cosines(vectors[wholes[owners[kept]]])
+        kept = kept[(kinds[kept] <= AFFIRMED) | (relevance[kept] > _LEAST_RELEVANCE)]
+        kept = kept[np.lexsort((-relevance[kept], kinds[kept]))]
+        cells = Ragged.from_pairs(owners[kept], kept, len(texts)).padded(VIEWS)
+        columns = (rows, kinds, starts, ends, find(strings, index.names.strings)[rows])
+        row, kind, start, end, found = (np.append(column, -1)[cells] for column in columns)
         return cls(
             texts,
-            views["string"].gather(wholes),
-            views["string"].filter(kinds == AFFIRMED),
-            kept.with_columns(found=find(kept["string"], index.names.strings)),
-            vectors[kept["row"].to_numpy()],
-            np.searchsorted(kept["text"].to_numpy(), np.arange(len(texts) + 1)),
+            strings[wholes],
+            strings[affirmed].to_list(),
+            Views(vectors, row, kind, start, end, found, relevance[cells]),
             words,
             Vectors.of(word_vectors),
             lengths,
             text_words,
-            negated & (text_words >= 0),
+            ~lists.take(affirmed).holds(text_words) & (text_words >= 0),
         )
 
     def __len__(self) -> int:
@@ -94,24 +103,18 @@ class Queries:
     @property
     def text_weights(self) -> Floats:
         """How much each of `text_words` matters: nothing where it is padding or negated."""
-        weights: Floats = np.append(self.word_lengths, 0)[self.text_words] * ~self.negated
+        weights: Floats = np.append(self.word_lengths, np.float32(0))[self.text_words] * ~self.negated
         return weights
-
-    def by_view(self, column: str, filler: float) -> Floats:
-        """A column of `views` as a matrix of texts by views."""
-        rows = Ragged(self.view_offsets, np.arange(len(self.views))).padded(VIEWS)
-        values: Floats = np.append(self.views[column].to_numpy(), filler)[rows]
-        return values
 
 
 def _views(text: str) -> list[tuple[int, str, int, int]]:
     negated = negated_spans(text)
-    affirmed = without(text, negated)
+    affirmed = without(text, negated) if negated else text
     views = [(WHOLE, text, 0, len(text)), (AFFIRMED, affirmed, 0, len(text))]
     for segment in segments(text)[:8]:
         views.append((SEGMENT, text[slice(*segment)], *segment))
         for place, (start, end) in enumerate(clauses(text, segment)[:6]):
-            if not any(first <= start and end <= last for first, last in negated):
+            if not (negated and any(first <= start and end <= last for first, last in negated)):
                 views.append((CLAUSE if place else HEAD, text[start:end], start, end))
     return views
 

@@ -17,6 +17,8 @@ from termkin.text.normalise import distinct
 
 COLUMNS = ["asked", "second_name", "second_label", "second_name_gap", "second_label_gap", "second_change"]
 _SURE = 0.85
+_NEARLY_SURE = 0.75
+_RIVAL = 0.4
 _MOST_CANDIDATES = 6
 _LEAST_SHARE = 0.02
 _REMEMBERED = 200_000
@@ -28,6 +30,13 @@ def doubtful(shares: Floats) -> Bools:
     contenders = (places < _MOST_CANDIDATES) & (shares >= _LEAST_SHARE)
     asked: Bools = contenders & (shares.max(axis=1, keepdims=True) < _SURE)
     return asked
+
+
+def undecided(shares: Floats) -> Bools:
+    """For each text, whether a second opinion could change its term, or whether it is accepted."""
+    second, first = np.sort(shares, axis=1)[:, -2:].T
+    could_change: Bools = (second >= _RIVAL * first) | (first >= _NEARLY_SURE)
+    return could_change[:, None]
 
 
 class SecondOpinion:
@@ -56,6 +65,6 @@ class SecondOpinion:
     def _vectors(self, strings: list[str]) -> Vectors:
         remembered = self._remembered if len(self._remembered) < _REMEMBERED else {}
         if new := [string for string in strings if string not in remembered]:
-            remembered.update(zip(new, self._encoder.encode(new).astype(np.float16), strict=True))
+            remembered.update(zip(new, self._encoder.run(new).astype(np.float16), strict=True))
         self._remembered = remembered
         return Vectors.of(np.array([remembered[string] for string in strings], np.float32))

@@ -1,11 +1,12 @@
 """Which words of a text a name accounts for, and the reverse."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from termkin.arrays import Floats, Ints
+from termkin.arrays import Floats, Ints, Ragged
 from termkin.ranking.queries import TEXT_WORDS, Queries
 from termkin.retrieval.index import StaticIndex
 
@@ -17,6 +18,7 @@ class WordMatches:
     """For each text, candidate and word: how closely, from 0 to 1, the other side has that word.
 
     `words` are the name's, padded with -1. `affirmed` counts only the words that the text does not deny.
+    The last axis lies outermost in memory, which makes it quick to reduce over it.
     """
 
     words: Ints
@@ -24,20 +26,50 @@ class WordMatches:
     of_name: Floats
     affirmed: Floats
 
+    @cached_property
+    def of_either(self) -> Floats:
+        """`of_text`, by the better of a candidate's two names."""
+        return np.maximum(self.of_text[:, :, 0], self.of_text[:, :, 1])
+
     @classmethod
     def between(cls, queries: Queries, index: StaticIndex, strings: Ints) -> Self:
-        words = index.words_of.take(strings.ravel()).padded(NAME_WORDS).reshape(*strings.shape, NAME_WORDS)
-        of_text = np.zeros((*strings.shape, TEXT_WORDS), np.float32)
-        of_name, affirmed = np.zeros((2, *words.shape), np.float32)
+        lists = index.words_of.take(strings.ravel()).first(NAME_WORDS)
+        cells, places = lists.rows, lists.places
+        # A text's candidates share most of their words, so each is compared with the text once.
+        keys = np.sort((cells // strings[0].size << 28 | lists.values) << 24 | np.arange(len(cells)))
+        is_new = np.diff(keys >> 24, prepend=-1) != 0
+        pairs, pair_of = keys[is_new] >> 24, np.empty(len(keys), np.int64)
+        pair_of[keys & 0xFFFFFF] = np.cumsum(is_new) - 1
+        distinct = Ragged.from_lengths(np.bincount(pairs >> 28, minlength=len(queries)), pairs & 0xFFFFFFF)
+
+        own = queries.text_words[:, : max(1, (queries.text_words >= 0).any(axis=0).sum())]
+        cosines = queries.word_vectors.crossed(own, index.word_vectors, distinct, 0)
         # "1" and "2" are close as vectors, and are not the same thing.
-        is_symbol = queries.words.str.contains(r"\d|^.$").to_numpy()
-        for text, padded in enumerate(queries.text_words):
-            own = padded[padded >= 0]
-            distinct, places = np.unique(words[text], return_inverse=True)
-            cosines = index.word_vectors[distinct].cosines(queries.word_vectors[own])
-            matches = np.where(is_symbol[own], cosines > 0.9999, ((cosines - 0.25) / 0.7).clip(0, 1))
-            matches[distinct < 0] = 0
-            of_text[text, ..., : len(own)] = matches[np.moveaxis(places, -1, 0)].max(axis=0)
-            of_name[text] = matches.max(axis=1, initial=0)[places]
-            affirmed[text] = matches[:, ~queries.negated[text, : len(own)]].max(axis=1, initial=0)[places]
-        return cls(words, of_text, of_name, affirmed)
+        is_symbol = np.append(queries.words.str.contains(r"\d|^.$").to_numpy(), False)[own]
+        is_symbol, is_affirmed = (
+            flags.T.repeat(distinct.lengths, axis=1)
+            for flags in (is_symbol, ~queries.negated[:, : own.shape[1]])
+        )
+        matches = ((cosines - 0.25) / 0.7).clip(0, 1)
+        matches *= ~is_symbol
+        matches += is_symbol & (cosines > 0.9999)
+
+        def by_name_word(values: Floats | Ints, filler: int = 0) -> Floats | Ints:
+            spread = np.full((NAME_WORDS, strings.size), filler, values.dtype)
+            spread[places, cells] = values
+            return np.moveaxis(spread.reshape(-1, *strings.shape), 0, -1)
+
+        by_pair, lengths = np.ascontiguousarray(matches.T), lists.lengths
+        best = by_pair.take(pair_of[lists.offsets[:-1]], axis=0)
+        for place in range(1, lengths.max()):
+            longer = np.flatnonzero(lengths > place)
+            further = by_pair.take(pair_of[lists.offsets[longer] + place], axis=0)
+            best[longer] = np.maximum(best.take(longer, axis=0), further)
+        of_text = np.zeros((TEXT_WORDS, strings.size), np.float32)
+        of_text[: own.shape[1]] = best.T
+        return cls(
+            by_name_word(lists.values, -1),  # type: ignore[arg-type]
+            np.moveaxis(of_text.reshape(-1, *strings.shape), 0, -1),
+            by_name_word(matches.max(axis=0)[pair_of]),  # type: ignore[arg-type]
+            by_name_word((matches * is_affirmed).max(axis=0)[pair_of]),  # type: ignore[arg-type]
+        )

@@ -57,11 +57,11 @@ class Approximate:
             codes = _faiss().read_index(_faiss().PyCallbackIOReader(file.read))
         return cls(Vectors.open(folder, "centres"), codes)
 
-    def shortlist(self, queries: Vectors, k: int) -> Ints:
-        """For each query, a few times `k` positions that very likely hold its `k` nearest."""
-        wanted = min(self._codes.ntotal // 2, 12 + 2 * k)
+    def shortlist(self, queries: Vectors, k: int, surely: int) -> Ints:
+        """For each query, more than `k` close positions, which very likely hold its `surely` nearest."""
+        wanted = min(self._codes.ntotal // 2, 12 + k + surely)
         # A name lies in two cells, and so may be found twice.
-        found = self._scan(queries, min(len(self._centres), 26 + 3 * k // 2), wanted * 3 // 2)
+        found = self._scan(queries, min(len(self._centres), 26 + 3 * surely // 2), wanted * 3 // 2)
         return _first_different(found, wanted)
 
     def _scan(self, queries: Vectors, probes: int, count: int) -> Ints:

@@ -1,26 +1,32 @@
 """An ontology's names and their words as static vectors, cached and memory-mapped."""
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Ints, Ragged
+from termkin.arrays import Bools, Ints, Ragged
 from termkin.encoders.static import StaticEncoder, sum_rows
 from termkin.ontology import Ontology
 from termkin.retrieval.names import Names, find
-from termkin.retrieval.nearest import Scores
+from termkin.retrieval.searches import Finder, Searches
 from termkin.retrieval.stored import mapped, stored_folder, stored_strings
 from termkin.retrieval.vectors import Vectors
 from termkin.text.normalise import normalise, split_words
 from termkin.text.shorthand import SHORTHAND
 
+_Made = TypeVar("_Made")
+
 
 class StaticIndex:
     """`words_of` lists each string's `words`. Those are sorted, as is `term_words`: `term << 32 | word`."""
 
-    def __init__(self, ontology: Ontology, encoder: StaticEncoder) -> None:
+    def __init__(
+        self, ontology: Ontology, encoder: StaticEncoder, device: str = "cpu", cluster: str | None = None
+    ) -> None:
         self.encoder = encoder
         self.names = Names.open(ontology, normalise)
         folder = stored_folder(self._build, self.names.key, encoder.fingerprint)
@@ -30,6 +36,8 @@ class StaticIndex:
         self.word_lengths = mapped(folder, "word_lengths")
         self.words_of = Ragged(mapped(folder, "offsets"), mapped(folder, "values"))
         self.term_words = mapped(folder, "term_words")
+        self.search = Searches(self.names, self.vectors, device, cluster)
+        self._derived: dict[object, Any] = {}
 
     def _build(self, folder: Path) -> None:
         strings = self.names.strings
@@ -57,11 +65,15 @@ class StaticIndex:
         for name, array in arrays.items():
             np.save(folder / f"{name}.npy", array)
 
-    def scores(self, texts: pl.Series) -> Scores:
-        return self.scores_of(Vectors.of(self.encoder.encode(texts)))
+    def finder(self, allowed: Bools) -> Finder:
+        return self.search.finder(allowed, self.encoder.encode)
 
-    def scores_of(self, vectors: Vectors) -> Scores:
-        return lambda strings: vectors.cosines(self.vectors[strings])
+    def derived(self, make: Callable[["StaticIndex"], _Made]) -> _Made:
+        """What `make` works out from this index, once."""
+        if make not in self._derived:
+            self._derived[make] = make(self)
+        made: _Made = self._derived[make]
+        return made
 
     @cached_property
     def word_rarity(self) -> np.typing.NDArray[np.float32]:

@@ -66,5 +66,7 @@ class Names:
 
 def find(values: pl.Series, sorted_values: pl.Series) -> Ints:
     """The position of each value, or -1."""
-    places = sorted_values.search_sorted(values).clip(upper_bound=len(sorted_values) - 1)
-    return np.where((sorted_values.gather(places) == values).to_numpy(), places.cast(pl.Int64).to_numpy(), -1)
+    places = np.minimum(
+        sorted_values.search_sorted(values).to_numpy(), len(sorted_values) - 1, dtype=np.int64
+    )
+    return np.where((sorted_values[places] == values).to_numpy(), places, -1)

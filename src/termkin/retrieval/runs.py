@@ -26,10 +26,10 @@ def resumable(
     """What `work` gives for each chunk of texts. `key` holds all that this depends on.
 
     Finished chunks wait in the cache until the run ends, and a run with the same key does not redo them.
+    Without a key, nothing is kept.
     """
     folder = cache_root() / "runs" / digest(__version__, key, chunks)
-    _remove_abandoned(folder.parent)
-    kept = {chunk.start: frames for chunk in chunks if (frames := _read(folder / f"{chunk.start}.arrow"))}
+    kept = _kept(folder, chunks) if key else {}
     total, done = chunks[-1].stop, sum(chunk.stop - chunk.start for chunk in chunks if chunk.start in kept)
     if done:
         log.info("Resuming an interrupted run, with %s of %s texts done", f"{done:,}", f"{total:,}")
@@ -39,13 +39,15 @@ def resumable(
     for chunk in chunks:
         if (frames := kept.pop(chunk.start, None)) is None:
             frames = next(results)
-            _write(folder / f"{chunk.start}.arrow", frames)
+            if key:
+                _write(folder / f"{chunk.start}.arrow", frames)
             done += chunk.stop - chunk.start
         if (now := time.monotonic()) - reported > _SECONDS_BETWEEN_REPORTS and resumed < done < total:
             minutes, reported = (now - started) * (total - done) / (done - resumed) / 60, now
             log.info("%s %s of %s texts, %.1f minutes to go", verb, f"{done:,}", f"{total:,}", minutes)
         yield frames
-    shutil.rmtree(folder, ignore_errors=True)
+    if key:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _write(path: Path, frames: Frames) -> None:
@@ -62,8 +64,9 @@ def _read(path: Path) -> Frames:
         return ()
 
 
-def _remove_abandoned(runs: Path) -> None:
+def _kept(folder: Path, chunks: Sequence[slice]) -> dict[int, Frames]:
     with suppress(OSError):
-        for folder in runs.iterdir():
-            if time.time() - folder.stat().st_mtime > _SECONDS_KEPT:
-                shutil.rmtree(folder)
+        for abandoned in folder.parent.iterdir():
+            if time.time() - abandoned.stat().st_mtime > _SECONDS_KEPT:
+                shutil.rmtree(abandoned)
+    return {chunk.start: frames for chunk in chunks if (frames := _read(folder / f"{chunk.start}.arrow"))}

@@ -25,7 +25,7 @@ _AT_ONCE = 512
 _CHUNK = 16_384
 
 Hits = tuple[Ints, Floats]
-_Question = tuple[Vectors, int]
+_Question = tuple[Vectors, int, int]
 
 
 def search(
@@ -92,10 +92,11 @@ class Search:
             wider._shards = [*self._shards, wider._shard(more, np.arange(len(more)), len(self._shards))]
         return wider
 
-    def nearest(self, queries: Vectors, k: int) -> Hits:
+    def nearest(self, queries: Vectors, k: int, surely: int | None = None) -> Hits:
         """For each query, the positions of its `k` nearest and their exact cosines. Earlier wins a tie.
 
-        There are fewer columns if the index is smaller than `k`.
+        There are fewer columns if the index is smaller than `k`. An approximate search is quicker if only
+        the first `surely` matter much.
         """
         k = min(k, len(self))
         positions, cosines = np.empty((len(queries), k), np.int64), np.zeros((len(queries), k), np.float32)
@@ -105,10 +106,11 @@ class Search:
         positions[:] = np.sort(np.concatenate([own[:k] for own in self._positions]))[:k]
         asked = np.flatnonzero(queries.scales)
         batches = [asked[rows] for rows in slices(len(asked), self._at_once)]
-        questions = [(queries[rows], k) for rows in batches]
+        questions = [(queries[rows], k, k if surely is None else surely) for rows in batches]
         for rows, *answers in zip(batches, *(shard(questions) for shard in self._shards), strict=True):
             found = np.hstack([own[hits[0]] for own, hits in zip(self._positions, answers, strict=True)])
-            positions[rows], cosines[rows] = best_of(found, np.hstack([hits[1] for hits in answers]), k)
+            scores = np.hstack([hits[1] for hits in answers])
+            positions[rows], cosines[rows] = best_of(found, scores, k) if answers[1:] else (found, scores)
         return positions, cosines
 
     def _shard(
@@ -126,7 +128,7 @@ def _finder(vectors: Vectors, rows: Ints, expected: int | None, device: str) -> 
         from termkin.retrieval.gpu import Gpu
 
         gpu = Gpu(_part(vectors, rows), device)
-        return lambda question: gpu.nearest(*question)
+        return lambda question: gpu.nearest(*question[:2])
 
     def exactly(question: _Question) -> Hits:
         queries, k = question[0].widened(), question[1]
@@ -143,8 +145,8 @@ def _finder(vectors: Vectors, rows: Ints, expected: int | None, device: str) -> 
         index = Approximate.build(_part(vectors, rows))
 
     def approximately(question: _Question) -> Hits:
-        queries, k = question
-        places = index.shortlist(queries, k)
+        queries, k, surely = question
+        places = index.shortlist(queries, k, surely)
         return best_of(places, queries.cosines_among(vectors, rows[places]), k)
 
     return approximately

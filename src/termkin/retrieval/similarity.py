@@ -8,11 +8,12 @@ from typing import Protocol
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Floats, Ints
+from termkin.arrays import Bools, Floats, Ints
 from termkin.encoders.protocol import Encoder
 from termkin.ontology import Ontology
 from termkin.retrieval.names import Names
 from termkin.retrieval.nearest import Scores
+from termkin.retrieval.searches import Finder, Lettered, Searches
 from termkin.retrieval.stored import stored_folder
 from termkin.retrieval.vectors import Vectors
 
@@ -20,8 +21,8 @@ from termkin.retrieval.vectors import Vectors
 class Similarity(Protocol):
     names: Names
 
-    def scores(self, texts: pl.Series) -> Scores:
-        """What scores these texts. A text's scores do not depend on the others."""
+    def finder(self, allowed: Bools) -> Finder:
+        """What finds names among those of the allowed terms."""
 
 
 def as_written(texts: pl.Series) -> pl.Series:
@@ -33,7 +34,9 @@ def lower_case(texts: pl.Series) -> pl.Series:
 
 
 class Cosine:
-    def __init__(self, ontology: Ontology, encoder: Encoder) -> None:
+    def __init__(
+        self, ontology: Ontology, encoder: Encoder, device: str = "cpu", cluster: str | None = None
+    ) -> None:
         self.names = Names.open(ontology, as_written)
         self._encoder, self._one_at_a_time = encoder, Lock()
 
@@ -41,18 +44,18 @@ class Cosine:
             strings = self.names.strings
             Vectors.save(folder, "names", len(strings), lambda rows: self._encode(strings[rows]))
 
-        self._vectors = Vectors.open(stored_folder(build, self.names.key, encoder.fingerprint), "names")
+        vectors = Vectors.open(stored_folder(build, self.names.key, encoder.fingerprint), "names")
+        self._searches = Searches(self.names, vectors, device, cluster)
 
-    def scores(self, texts: pl.Series) -> Scores:
-        vectors = Vectors.of(self._encode(as_written(texts)))
-        return lambda strings: vectors.cosines(self._vectors[strings])
+    def finder(self, allowed: Bools) -> Finder:
+        return self._searches.finder(allowed, lambda texts: self._encode(as_written(texts)))
 
     def _encode(self, texts: pl.Series) -> Floats:
         with self._one_at_a_time:  # Outside models use every core already, and may not be thread-safe.
             return self._encoder.encode(texts.to_list())
 
 
-class Levenshtein:
+class Levenshtein(Lettered):
     """The Levenshtein ratio, in which a substitution costs two edits."""
 
     def __init__(self, ontology: Ontology) -> None:

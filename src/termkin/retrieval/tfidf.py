@@ -8,10 +8,11 @@ from termkin.arrays import Ints, Ragged
 from termkin.ontology import Ontology
 from termkin.retrieval.names import Names
 from termkin.retrieval.nearest import Scores
+from termkin.retrieval.searches import Lettered
 from termkin.text.normalise import normalise, split_words
 
 
-class TfIdf:
+class TfIdf(Lettered):
     def __init__(self, ontology: Ontology) -> None:
         self.names = Names.open(ontology, normalise)
         self._grams, counts = _count(self.names.strings)

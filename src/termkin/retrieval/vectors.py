@@ -7,12 +7,13 @@ from typing import Self
 
 import numpy as np
 
-from termkin.arrays import Floats, Ints, quantise
+from termkin.arrays import Floats, Ints, Ragged, quantise
 from termkin.parallel import in_parallel, slices
 from termkin.retrieval.stored import array_digest, mapped
 
 _AT_ONCE = 2048
-_PAIRS_AT_ONCE = 1024
+_PAIRS_AT_ONCE = 2048
+_BLOCK = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +89,31 @@ class Vectors:
             listed = others.codes.take(positions[rows], axis=0).astype(np.float32)
             np.matmul(listed, self.codes[rows, :, None].astype(np.float32), out=products[rows])
         return products[..., 0] * others.scales[positions] * self.scales[:, None]
+
+    def crossed(self, rows: Ints, others: "Vectors", lists: Ragged, filler: float) -> Floats:
+        """Each of `rows[i]` against the rows of `others` in list `i`: a column for each value of the lists.
+
+        The cosine is `filler` where `rows` has -1.
+        """
+        # Lists are cut into blocks of one size, so that one call multiplies many.
+        lengths, counts = lists.lengths, -(-lists.lengths // _BLOCK)
+        owners = np.arange(len(lists)).repeat(counts)
+        cells = lists.places + ((np.cumsum(counts) - counts) * _BLOCK).repeat(lengths)
+        blocks = np.zeros((len(owners), _BLOCK), np.int64)
+        blocks.ravel()[cells] = lists.values
+        products = np.zeros((rows.shape[1], *blocks.shape), np.float32)
+        widths = (rows >= 0).sum(axis=1)[owners]
+        for part in slices(len(owners), _PAIRS_AT_ONCE // _BLOCK):
+            if width := widths[part].max():
+                own = self.codes.take(rows[owners[part], :width], axis=0).astype(np.float32)
+                listed = others.codes.take(blocks[part], axis=0).astype(np.float32)
+                products[:width, part] = (listed @ own.swapaxes(1, 2)).transpose(2, 0, 1)
+        cosines = products.reshape(len(products), -1).take(cells, axis=1)
+        cosines *= others.scales[lists.values]
+        cosines *= np.append(self.scales, np.float32(0))[rows].T.repeat(lengths, axis=1)
+        if filler:
+            cosines += (np.float32(filler) * (rows < 0)).T.repeat(lengths, axis=1)
+        return cosines
 
     def paired_cosines(self, others: "Vectors") -> Floats:
         products: Floats = np.einsum("ij,ij->i", self.codes, others.codes, dtype=np.float32)

@@ -1,6 +1,7 @@
 """Words that decide a match although they barely move a vector: negations, numbers and opposites."""
 
 import re
+from functools import lru_cache
 
 import polars as pl
 
@@ -55,6 +56,12 @@ _CONTRASTS = (
     ("hdl", "ldl", "vldl"),
 )
 _PREFIXES = (("hyper", "hypo"), ("macro", "micro"), ("tachy", "brady"), ("intra", "extra"), ("pre", "post"))
+_CLAIMS = [(word, (group[0], value)) for group in _CONTRASTS for value in group for word in value.split()]
+_LISTED = {word: [claim for other, claim in _CLAIMS if other == word] for word, _ in _CLAIMS}
+_FIRST_PREFIX = {prefix: pair[0] for pair in _PREFIXES for prefix in pair}
+_PREFIXED = re.compile(rf"({'|'.join(_FIRST_PREFIX)})(\w{{4}})")
+_NUMBER = re.compile(r"\d{1,2}[a-z]?|[a-z]\d{0,2}")
+NUMBERED = "after "
 
 
 def negated_spans(text: str) -> list[tuple[int, int]]:
@@ -83,30 +90,28 @@ def is_acronym(texts: pl.Series) -> pl.Series:
     return short & (texts.str.contains(r"\p{Lu}.*\p{Lu}") | (texts.str.len_chars() <= 2))
 
 
+def claims(normalised: str) -> list[tuple[str, str]]:
+    """The value that a text gives to each property, such as side, type number or direction."""
+    found, before = [], ""
+    for word in normalised.split(" "):
+        listed, is_number = _word_claims(word)
+        found += listed
+        # A number or letter is a value of the word before it, as in "type 2" and "hepatitis b".
+        if is_number and before:
+            found.append((NUMBERED + before, word))
+        before = word
+    return found
+
+
 def contrasts(normalised: pl.Series) -> pl.DataFrame:
-    """The `value` that each text, by `row`, gives to a `property` such as side, type number or direction."""
-    words = (
-        normalised.str.split(" ")
-        .to_frame("word")
-        .with_row_index("row")
-        .explode("word")
-        .with_columns(before=pl.when(pl.col("row") == pl.col("row").shift()).then(pl.col("word").shift()))
-    )
-    word, before = pl.col("word"), pl.col("before")
-    listed = pl.DataFrame(
-        [(one, group[0], value) for group in _CONTRASTS for value in group for one in value.split()],
-        schema=["word", "property", "value"],
-        orient="row",
-    )
-    # A number or letter is a value of the word before it, as in "type 2" and "hepatitis b".
-    numbered = words.filter(word.str.contains(r"^(\d{1,2}[a-z]?|[a-z]\d{0,2})$"), before.is_not_null())
-    found = [
-        words.join(listed, on="word"),
-        numbered.select("row", property="after " + before, value=word),
-    ]
-    for pair in _PREFIXES:
-        parts = word.str.extract_groups(rf"^(?<value>{'|'.join(pair)})(?<property>\w{{4}})").struct.unnest()
-        found.append(
-            words.select("row", parts).drop_nulls().with_columns(property=pair[0] + pl.col("property"))
-        )
-    return pl.concat([frame.select("row", "property", "value") for frame in found])
+    """The `claims` of each text, in order, as its `row`, a `property` and a `value`."""
+    rows = [(row, *claim) for row, text in enumerate(normalised.fill_null("")) for claim in claims(text)]
+    return pl.DataFrame(rows, {"row": pl.UInt32, "property": pl.String, "value": pl.String}, orient="row")
+
+
+@lru_cache(maxsize=1 << 16)
+def _word_claims(word: str) -> tuple[list[tuple[str, str]], bool]:
+    found = _LISTED.get(word, [])
+    if prefixed := _PREFIXED.match(word):
+        found = [*found, (_FIRST_PREFIX[prefixed[1]] + prefixed[2], prefixed[1])]
+    return found, bool(_NUMBER.fullmatch(word))

@@ -4,6 +4,7 @@ The shipped models were trained on this form, so a change here means training th
 """
 
 from collections.abc import Iterable
+from functools import cache
 
 import polars as pl
 
@@ -45,8 +46,14 @@ def as_series(texts: Iterable[str]) -> pl.Series:
 
 def normalise(texts: Iterable[str]) -> pl.Series:
     """Lower-case words joined by single spaces: "Crohn's  Disease, Type II" gives "crohn disease type 2"."""
+    given = as_series(texts)
+    return given.to_frame().select(_normalised()).to_series().alias(given.name)
+
+
+@cache
+def _normalised() -> pl.Expr:
     words = (
-        as_series(texts)
+        pl.first()
         .fill_null("")
         .str.normalize("NFKD")
         .str.to_lowercase()
