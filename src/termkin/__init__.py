@@ -7,7 +7,13 @@ from termkin._version import __version__
 from termkin.errors import InputError, TermkinError, TermkinWarning
 
 if TYPE_CHECKING:
+    from termkin.alignment.aligning import align
+    from termkin.alignment.result import Alignment
+    from termkin.comparison import Comparer, Traits, compare
+    from termkin.curation.migration import Migration, migrate
+    from termkin.curation.review import Review
     from termkin.formats.ontologies import load
+    from termkin.insertion.inserting import insert
     from termkin.mapping.mapper import Mapper
     from termkin.ontology import Ontology, Scope, Source, Term
     from termkin.results import Answer, Mappings, Match, Relation, Status
@@ -25,24 +31,42 @@ _HOMES = {
     "Status": "results",
     "Term": "ontology",
     "load": "formats.ontologies",
+    "Alignment": "alignment.result",
+    "align": "alignment.aligning",
+    "Comparer": "comparison",
+    "Traits": "comparison",
+    "compare": "comparison",
+    "Migration": "curation.migration",
+    "migrate": "curation.migration",
+    "Review": "curation.review",
+    "insert": "insertion.inserting",
 }
 
 __all__ = [
+    "Alignment",
     "Answer",
+    "Comparer",
     "InputError",
     "Mapper",
     "Mappings",
     "Match",
+    "Migration",
     "Ontology",
     "Relation",
+    "Review",
     "Scope",
     "Source",
     "Status",
     "Term",
     "TermkinError",
     "TermkinWarning",
+    "Traits",
     "__version__",
+    "align",
+    "compare",
+    "insert",
     "load",
+    "migrate",
 ]
 
 

@@ -8,8 +8,15 @@ from typing import Annotated
 import typer
 
 from termkin._version import __version__
+from termkin.cli.align import align
+from termkin.cli.compare import compare
+from termkin.cli.dataset import dataset
 from termkin.cli.evaluate import evaluate
+from termkin.cli.insert import insert
 from termkin.cli.map import map_texts
+from termkin.cli.migrate import migrate
+from termkin.cli.review import review
+from termkin.cli.serve import serve
 from termkin.cli.train import train
 from termkin.errors import TermkinError
 
@@ -21,8 +28,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command("map")(map_texts)
-app.command()(evaluate)
+for command in (align, insert, compare, review, serve, migrate, evaluate):
+    app.command()(command)
 app.add_typer(train, name="train")
+app.add_typer(dataset, name="dataset")
 
 
 def _show_version(asked: bool) -> None:

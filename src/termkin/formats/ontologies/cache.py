@@ -13,7 +13,7 @@ from termkin.ontology import Hierarchy, Ontology, Source
 from termkin.ontology.schema import Tables
 from termkin.storage import cached_folder, digest, file_digest
 
-FORMAT = 6  # Raise it whenever the same file would be read or stored differently.
+FORMAT = 7  # Raise it whenever the same file would be read or stored differently.
 
 _LARGE_FILE_BYTES = 32_000_000
 _LISTS = ("parents", "ancestors")

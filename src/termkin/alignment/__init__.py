@@ -1,0 +1,1 @@
+"""Equivalences and is-a mappings between ontologies."""

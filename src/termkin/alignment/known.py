@@ -1,0 +1,69 @@
+"""Curated mappings between the ontologies, as positions."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from termkin.arrays import Ints
+from termkin.errors import InputError, TermkinWarning
+from termkin.formats.mappings import read_mappings
+from termkin.formats.ontologies.writing import bare_ids
+from termkin.ontology import Ontology
+from termkin.results import Relation
+
+KNOWN_SCHEMA = pl.Schema(
+    {"a": pl.Int64(), "b": pl.Int64(), "relation": pl.String(), "rejected": pl.Boolean()}
+)
+_TURNED = {Relation.BROADER.value: Relation.NARROWER.value, Relation.NARROWER.value: Relation.BROADER.value}
+
+
+def read_known(files: Iterable[str | PathLike[str]], parts: Sequence[Ontology]) -> pl.DataFrame:
+    """Positions in the parts side by side, with `a` in the earlier. A `b` of -1 says that none fits.
+
+    A file may map either way round. Lines that are still to be reviewed are no decisions.
+    """
+    found = [pl.DataFrame(schema=KNOWN_SCHEMA)]
+    starts = np.cumsum([0, *map(len, parts)])
+    for file in files:
+        lines = read_mappings(Path(file)).filter(
+            pl.col("rejected") | (pl.col("chosen") & pl.col("status").ne_missing("review"))
+        )
+        ones, others = (
+            np.array([located(part, lines[id], lines[iri]) for part in parts])
+            for id, iri in (("subject_id", "subject_iri"), ("id", "iri"))
+        )
+        a, b = np.full((2, len(lines)), -1)
+        # Two releases share their ids, so the order that the ontologies were given in is tried last, and wins.
+        for first, second in sorted(
+            np.ndindex(len(parts), len(parts)), key=lambda pair: (pair[0] < pair[1], -pair[0])
+        ):
+            fits = (ones[first] >= 0) & (others[second] >= 0) & (first != second)
+            a[fits], b[fits] = starts[first] + ones[first, fits], starts[second] + others[second, fits]
+        is_none = lines["id"].is_null().to_numpy() & (ones[0] >= 0) & (len(parts) == 2)
+        a[is_none] = ones[0, is_none]
+        if len(lines) and (a < 0).all():
+            raise InputError(f"{file}: none of its mappings joins terms of these ontologies")
+        if skipped := int((a < 0).sum()):
+            warnings.warn(
+                f"{file}: skipped {skipped:,} mappings of other terms", TermkinWarning, stacklevel=3
+            )
+        is_turned, relation = (a > b) & (b >= 0), lines["relation"].fill_null(Relation.EXACT.value)
+        frame = {"a": np.where(is_turned, b, a), "b": np.where(is_turned, a, b)}
+        relation = relation.replace(_TURNED).zip_with(pl.Series(is_turned), relation)
+        found.append(
+            pl.DataFrame(frame | {"relation": relation, "rejected": lines["rejected"]}).filter(a >= 0)
+        )
+    return pl.concat(found).unique(["a", "b"], keep="last", maintain_order=True)
+
+
+def located(ontology: Ontology, *spellings: pl.Series) -> Ints:
+    """The position of each term by the first spelling that finds it, or -1. Replacements are followed."""
+    places = np.full(len(spellings[0]), -1)
+    for ids in spellings:
+        places = np.where(places < 0, ontology.positions(bare_ids(ids)), places)
+    is_property = (ontology.terms["kind"] != "class").to_numpy()[places]
+    return np.where(is_property, places, ontology.current(places))

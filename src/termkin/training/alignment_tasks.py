@@ -1,0 +1,100 @@
+"""Alignment tasks with known answers, and harder versions of them made by hiding names, links and classes."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from termkin.arrays import Bools, Ints, Ragged, marked
+from termkin.ontology import Ontology, Scope
+from termkin.ontology.pruning import pruned
+from termkin.storage import digest
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """`sources[i]` is equivalent to `targets[i]`. `judged` marks each side's classes whose answer is known."""
+
+    source: Ontology
+    target: Ontology
+    sources: Ints
+    targets: Ints
+    judged: tuple[Bools, Bools]
+
+    @property
+    def answers(self) -> Ints:
+        """As sorted keys of positions in a pool."""
+        return np.sort(self.sources << 32 | (self.targets + len(self.source)))
+
+    def flipped(self) -> Self:
+        return type(self)(self.target, self.source, self.targets, self.sources, self.judged[::-1])
+
+    def within(self, of_source: Bools, of_target: Bools) -> Self:
+        """Only these classes. One that loses its equivalent is then known to have none."""
+        both = of_source[self.sources] & of_target[self.targets]
+        return type(self)(
+            pruned(self.source, of_source),
+            pruned(self.target, of_target),
+            (np.cumsum(of_source) - 1)[self.sources[both]],
+            (np.cumsum(of_target) - 1)[self.targets[both]],
+            (self.judged[0][of_source], self.judged[1][of_target]),
+        )
+
+    def sample(self, size: int, rng: np.random.Generator) -> Self:
+        """Whole branches with about `size` equivalences, and as many classes again from around them."""
+        ancestors = self.source.hierarchy.ancestors.take(self.sources)
+        held = Ragged.from_pairs(ancestors.values, ancestors.rows, len(self.source))
+        branches = rng.permutation(np.flatnonzero((held.lengths > 0) & (held.lengths <= size)))
+        # Larger branches first, more often than not.
+        branches = branches[
+            np.argsort(-held.lengths[branches] * rng.random(len(branches)) ** 2, kind="stable")
+        ]
+        pairs = pl.Series(held.take(branches).values).unique(maintain_order=True).head(size).to_numpy()
+        return self.within(
+            *(
+                _around(side, terms[pairs], rng)
+                for side, terms in ((self.source, self.sources), (self.target, self.targets))
+            )
+        )
+
+    def thinned(self, rng: np.random.Generator, *, target_links: bool = False) -> Self:
+        """With fewer synonyms, definitions and links, as poorer ontologies have. `target_links` keeps those."""
+        target = _thinned(self.target, rng)
+        target = replace(target, links=self.target.links) if target_links else target
+        return replace(self, source=_thinned(self.source, rng), target=target)
+
+    def with_gaps(self, rng: np.random.Generator) -> Self:
+        """Without some classes of each side."""
+        return self.within(
+            *(rng.random(len(side)) >= rng.choice([0, 0.1, 0.3]) for side in (self.source, self.target))
+        )
+
+
+def _around(ontology: Ontology, terms: Ints, rng: np.random.Generator) -> Bools:
+    """The terms, their ancestors, and some of their siblings and children."""
+    hierarchy, core = ontology.hierarchy, marked(len(ontology), terms)
+    near = core | marked(len(ontology), hierarchy.parents.take(terms).values)
+    relatives = np.unique(hierarchy.parents.rows[near[hierarchy.parents.values]])
+    others = rng.permutation(relatives[~core[relatives]])[: int(len(terms) * rng.choice([0.1, 0.5, 1, 1.5]))]
+    return marked(len(ontology), hierarchy.ancestors.take(np.concatenate([terms, others])).values)
+
+
+def _thinned(ontology: Ontology, rng: np.random.Generator) -> Ontology:
+    synonyms, definitions, links = (
+        rng.choice([0, 0.25, 0.5, 1, 1]),
+        rng.choice([0, 1]),
+        rng.choice([0, 0.5, 1, 1, 1, 1]),
+    )
+    is_placed = rng.random(len(ontology)) < links
+    return replace(
+        ontology,
+        terms=ontology.terms
+        if definitions
+        else ontology.terms.with_columns(definition=pl.lit(None, pl.String)),
+        names=ontology.names.filter(
+            (pl.col("scope") == Scope.LABEL) | pl.Series(rng.random(len(ontology.names)) < synonyms)
+        ),
+        links=ontology.links.filter(is_placed[ontology.links["subject"].to_numpy()]),
+        fingerprint=digest(ontology.fingerprint, rng.random()),
+    )
