@@ -53,6 +53,7 @@ def test_each_kind_of_change_has_its_outcome(new, saved):
         ("learning difficulty", ward(10), "revised", ward(10), None),
         ("tuberculosis of lung", ward(12), "dangling", ward(12), ward(27)),
         ("dead heart muscle", ward(13), "replaced", ward(5), None),
+        ("item 7", ward(50), "dangling", ward(50), ward(28)),
         ("insomnia", "none", "better term", None, ward(28)),
         ("favourite colour", "none", "no term", None, None),
         ("tall", "HP:0000098", "other ontology", "HP:0000098", None),

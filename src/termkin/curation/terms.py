@@ -63,18 +63,20 @@ class TermDetails:
 
 
 class TermSearch:
-    """Searches the live terms that `mapper` may answer with."""
+    """Searches the terms that `mapper` may answer with."""
 
     def __init__(self, mapper: Mapper) -> None:
         self._mapper, self._ontology = mapper, mapper.ontology
         self._names = Names.open(mapper.ontology, normalise)
-        self._spaced, self._allowed = " " + self._names.strings, mapper.ontology.live
+        self._spaced = " " + self._names.strings
 
     def search(self, text: str, limit: int = 10) -> list[Hit]:
         """Terms by id, by the beginnings of a name's words in any order, and by meaning. Best first."""
         ontology = self._ontology
         if (position := ontology.positions([text])[0]) >= 0:
-            hits = self._labelled(ontology.successors[position], "id")
+            heirs = ontology.successors[position]
+            heirs = heirs[self._mapper.allowed[heirs]]
+            hits = _hits(heirs, ontology.terms["id"].gather(heirs), "id")
         else:
             key = normalise([text])[0]
             spelled = self._spelled(key)
@@ -102,16 +104,13 @@ class TermSearch:
         breadth = np.log2(self._ontology.hierarchy.descendant_counts[terms])
         cost = surplus + _INSIDE_COST * is_inside + _SYNONYM_COST * (scopes > 0) - _BREADTH_GAIN * breadth
         order = np.lexsort((cost, (surplus > 0) | is_inside))
-        order = order[self._allowed[terms[order]]]
+        order = order[self._mapper.allowed[terms[order]]]
         best = order[np.sort(np.unique(terms[order], return_index=True)[1])[:MAX_HITS]]
         return _hits(terms[best], self._ontology.names["text"].gather(rows.values[best]), "name")
 
     def _meant(self, text: str) -> pl.DataFrame:
         matches = self._mapper.map(text, top=_MEANT, min_confidence=0).matches
         return _hits(self._ontology.positions(matches["id"]), matches["matched_name"], "meaning")
-
-    def _labelled(self, terms: Ints, found_by: str) -> pl.DataFrame:
-        return _hits(terms, self._ontology.terms["id"].gather(terms), found_by)
 
 
 def _hits(terms: Ints, names: pl.Series, found_by: str) -> pl.DataFrame:

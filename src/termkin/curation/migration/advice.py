@@ -3,8 +3,9 @@
 import polars as pl
 
 from termkin.curation.migration.outcomes import IS_FLAGGED, OUTCOMES, Outcome
-from termkin.mapping.mapper import Mapper
+from termkin.mapping.mapper import LEAST_CONFIDENCE, Mapper
 from termkin.ontology import Ontology, Scope
+from termkin.ontology.identifiers import curies
 from termkin.results import Relation, Status
 from termkin.text.normalise import normalise
 
@@ -36,13 +37,25 @@ def advise(lines: pl.DataFrame, mapper: Mapper, old: Ontology | None) -> pl.Data
 
 
 def _instead(lost: pl.DataFrame, mapper: Mapper) -> pl.DataFrame:
-    """The release's own pointers, then the likeliest terms for the old id, the old label and the text."""
+    """The release's own pointers, then the likeliest terms for the old label and the text."""
     own = lost.select("index", "subject", suggestion="heirs").explode("suggestion").drop_nulls("suggestion")
-    asked = lost.unpivot(["id", "old_label", "text"], index=["index", "subject"]).drop_nulls("value")
+    new = mapper.ontology
+    xrefs = new.annotations.filter(key="xref")
+    xrefs = xrefs.select(id=curies(xrefs["value"]), suggestion=pl.col("term").cast(pl.Int64)).filter(
+        mapper.allowed[xrefs["term"].to_numpy()]
+    )
+    citing = (
+        lost.select("index", "subject", id=curies(lost["id"]))
+        .join(xrefs, on="id", maintain_order="left_right")
+        .drop("id")
+    )
+    asked = lost.unpivot(["old_label", "text"], index=["index", "subject"]).drop_nulls("value")
     matches = mapper.map(asked["value"], top=_SUGGESTIONS + 1, min_confidence=0).to_polars().drop_nulls("id")
     matches = matches.sort(pl.coalesce("confidence", "score"), descending=True, maintain_order=True)
-    terms = pl.Series(mapper.ontology.positions(matches["id"]), dtype=pl.Int64)
-    return pl.concat([own, asked.select("index", "subject")[matches["row"]].with_columns(suggestion=terms)])
+    terms = pl.Series(new.positions(matches["id"]), dtype=pl.Int64)
+    found = asked.select("index", "subject")[matches["row"]].with_columns(suggestion=terms)
+    is_likely = (matches["confidence"] >= LEAST_CONFIDENCE).fill_null(True)
+    return pl.concat([own, citing, found.filter(is_likely | found["index"].is_first_distinct())])
 
 
 def _better(kept: pl.DataFrame, mapper: Mapper, old: Ontology | None) -> pl.DataFrame:

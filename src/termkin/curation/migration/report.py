@@ -31,10 +31,9 @@ def write_report(migration: Migration, path: Path) -> None:
     sections = []
     for outcome, meaning in _MEANINGS.items():
         listed = rows.filter(outcome=outcome).head(_LISTED)
-        cells = listed.select("row", "text", "note", "suggested_labels", "suggested_ids").cast(pl.String)
-        table = Table(
-            ("Row", "Text", "What happened", "Suggestions", "Their ids"), cells.fill_null("").rows(), [0]
-        )
+        suggested = pl.col("suggested_labels", "suggested_ids").str.replace_all("|", "; ", literal=True)
+        cells = listed.select("row", "text", "note", suggested).cast(pl.String).fill_null("")
+        table = Table(("Row", "Text", "What happened", "Suggestions", "Their ids"), cells.rows(), [0])
         shown = f" These are the first {_LISTED:,}." if counts[outcome] > _LISTED else ""
         if counts[outcome]:
             sections.append(Section(f"{outcome.capitalize()}: {counts[outcome]:,}", meaning + shown, [table]))
