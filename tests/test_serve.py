@@ -245,7 +245,7 @@ def test_types_are_branches_and_the_property_is_a_context(client):
         ("{", 422),
         ("[]", 422),
         ('{"q": {"limit": -1}}', 422),
-        pytest.param(json.dumps(dict.fromkeys(range(10_001), {})), 413, id="many"),
+        pytest.param(json.dumps({key: {} for key in range(10_001)}), 413, id="many"),
     ],
 )
 def test_a_bad_batch_is_refused(client, queries, status):
