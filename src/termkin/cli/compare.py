@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated
 
@@ -59,7 +60,7 @@ def compare(
         int | None, Option(metavar="K", help="How many to list for each. [default: 1 match, 5 neighbours]")
     ] = None,
     min_confidence: Annotated[
-        float | None, Option(metavar="P", help="Below this, none fits; 0 never abstains. [default: 0.4]")
+        float | None, Option(metavar="P", help="Below this, none fits; 0 never abstains. [default: 0.45]")
     ] = None,
     min_score: Annotated[
         float | None, Option(metavar="S", help="The same, for methods that only measure similarity.")
@@ -74,7 +75,7 @@ def compare(
     """Match traits to traits, and measure how similar they are."""
     from termkin.comparison import Comparer, Traits
     from termkin.comparison.comparer import NEIGHBOURS
-    from termkin.comparison.heat_map import HeatMap, check_plot
+    from termkin.comparison.heat_map import check_plot
     from termkin.comparison.tables import appended, check_table, matrix_batches, write_table
     from termkin.comparison.traits import read_lists, read_pairs
     from termkin.formats.mappings import check_output, write_mappings
@@ -91,7 +92,8 @@ def compare(
         table, left, right = read_pairs(sources[0], column or (), sheet)
         check_table(output, inputs, len(table))
         write_table([appended(table, comparer().pairs(left, right))], output)
-        return log.info("Scored %s pairs of %r and %r", f"{len(table):,}", left.name, right.name)
+        log.info("Scored %s pairs of %r and %r", f"{len(table):,}", left.name, right.name)
+        return
 
     named = {
         "text": column,
@@ -136,10 +138,10 @@ def compare(
         counts = ", ".join(f"{count:,} {status}" for status, count in mappings.counts().items())
         log.info("Compared %s rows with %s: %s", f"{len(a):,}", lists[-1].name, counts)
     if plot:
-        HeatMap.of(engine, *drawn).write(plot)
+        engine.heat_map(*drawn).write(plot)
 
 
-def _form(files: int, forms: dict[str, object], options: dict[str, object]) -> str:
+def _form(files: int, forms: Mapping[str, object], options: Mapping[str, object]) -> str:
     asked = [name for name, value in forms.items() if value]
     if len(asked) > 1:
         raise InputError(f"give either {asked[0]} or {asked[1]}, not both")
@@ -153,5 +155,5 @@ def _form(files: int, forms: dict[str, object], options: dict[str, object]) -> s
     return form
 
 
-def _counts(*counts: float) -> list[str]:
+def _counts(*counts: object) -> list[str]:
     return [f"{count:,}" for count in counts]

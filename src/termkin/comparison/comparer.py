@@ -10,15 +10,15 @@ import polars as pl
 from termkin.arrays import Floats
 from termkin.comparison.answers import IS_SAME, as_mappings
 from termkin.comparison.groups import cohort_table, grouped, summary
+from termkin.comparison.heat_map import HeatMap, shown
 from termkin.comparison.judge import Judge, Via
 from termkin.comparison.traits import Given, Texts, Traits, as_traits
 from termkin.engine.selection import stable_marriage
 from termkin.errors import InputError
-from termkin.mapping.mapper import File, as_texts
-from termkin.ranking.candidates import CANDIDATES
+from termkin.mapping.mapper import File, as_texts, check_top, minimum
 from termkin.results import Mappings
 
-LEAST_CONFIDENCE = 0.4
+LEAST_CONFIDENCE = 0.45
 MAX_MATRIX = 10_000
 NEIGHBOURS = 5
 _CONSIDERED = 8
@@ -58,11 +58,12 @@ class Comparer:
         """For each trait of `a`, the trait of `b` that is the same, or none. `b`'s traits are the terms.
 
         :param top: How many to list for each, best first.
-        :param min_confidence: Below this, none fits. 0.4 by default; 0 never abstains.
+        :param min_confidence: Below this, none fits. 0.45 by default; 0 never abstains.
         :param min_score: The same for the methods that only measure similarity.
         :param one_to_one: Use each row of `b` at most once.
         """
-        least, k = self._least(min_confidence, min_score, LEAST_CONFIDENCE), _considered(top)
+        check_top(top)
+        least, k = self._least(min_confidence, min_score, LEAST_CONFIDENCE), max(top, _CONSIDERED)
         first, second = as_traits(a, "A"), as_traits(b, "B")
         (asked, rows), among = (
             (first.distinct(), second.distinct()[0]) if not one_to_one else ((first, None), second)
@@ -89,10 +90,11 @@ class Comparer:
         min_score: float | None = None,
     ) -> Mappings:
         """For each trait of `a`, the most similar of `b`, or else the most similar other rows of `a`."""
+        check_top(top)
         least, asked = self._least(min_confidence, min_score, 0), as_traits(a, "A")
         among = None if b is None else as_traits(b, "B")
         lists = [asked] if among is None else [asked, among.distinct()[0]]
-        k = _considered(top) + _CONSIDERED
+        k = top + _CONSIDERED
         pairs = self._judge.pairs(lists, [(0, len(lists) - 1)], k, k, by_similarity=True)
         pairs = pairs.filter(pl.col("merit") >= least).with_columns(
             pl.col("b") - (0 if among is None else len(asked)),
@@ -111,26 +113,19 @@ class Comparer:
         links = links.filter(IS_SAME | pl.col("relation").is_null())
         groups = grouped(links, np.arange(len(traits)), _CONSIDERED)
         concepts = summary(links, groups, traits.frame["text"]).with_row_index("number", 1)
-        table = pl.DataFrame({"group": groups[rows.to_numpy()]}).join(
-            concepts, on="group", maintain_order="left"
-        )
-        found = table.select(
+        table = pl.DataFrame({"group": groups[rows.to_numpy()]})
+        return table.join(concepts, on="group", how="left", maintain_order="left").select(
             group="number",
-            group_size=pl.len().over("group"),
+            group_size=pl.when(pl.col("number").is_not_null()).then(pl.len().over("group")),
             group_name="concept",
             group_status="status",
             group_differences="differences",
-        )
-        return found.select(
-            pl.when(table["concept"].str.contains(r"\S") | table["status"].is_not_null())
-            .then(pl.all())
-            .name.keep()
         )
 
     def harmonise(
         self, cohorts: Sequence[Given], *, min_confidence: float | None = None, min_score: float | None = None
     ) -> pl.DataFrame:
-        """A row for each concept, with at most one variable from each cohort. Every variable is in one row."""
+        """A row for each concept, with at most one variable from each cohort. No variable is left out."""
         if len(cohorts) < 2:
             raise InputError("harmonising takes two cohorts or more")
         lists = [as_traits(cohort, f"cohort_{number}") for number, cohort in enumerate(cohorts, 1)]
@@ -157,6 +152,12 @@ class Comparer:
             )
         return self._judge.similarities(*sides)
 
+    def heat_map(self, a: Given, b: Given | None = None) -> HeatMap:
+        """The similarities of `matrix`, clustered. Its `write` draws it."""
+        sides = [shown(as_traits(side, "the list")) for side in ([a] if b is None else [a, b])]
+        texts = pl.concat(sides)
+        return HeatMap.of(sides, self.matrix(texts), self._judge.topics(texts))
+
     def _links(
         self,
         lists: list[Traits],
@@ -177,19 +178,8 @@ class Comparer:
         )
 
     def _least(self, min_confidence: float | None, min_score: float | None, default: float) -> float:
-        name = self._judge.name
-        if self._judge.is_calibrated and min_score is not None:
-            raise InputError(f"the method {name} decides by confidence; give a minimum confidence instead")
-        if not self._judge.is_calibrated and min_confidence:
-            raise InputError(f"{name} only measures similarity; give a minimum score instead")
-        least = (
-            (default if min_confidence is None else min_confidence)
-            if self._judge.is_calibrated
-            else min_score or 0
-        )
-        if not 0 <= least <= 1:
-            raise InputError(f"a minimum must be from 0 to 1, not {least}")
-        return least or -1
+        """A minimum of 0 lets even a negative score pass."""
+        return minimum(self._judge.name, self._judge.is_calibrated, min_confidence, min_score, default) or -1
 
 
 def compare(
@@ -216,9 +206,3 @@ def compare(
     return comparer.neighbours(
         a, top=NEIGHBOURS if top is None else top, min_confidence=min_confidence, min_score=min_score
     )
-
-
-def _considered(top: int) -> int:
-    if not 1 <= top <= CANDIDATES:
-        raise InputError(f"top must be from 1 to {CANDIDATES}, not {top}")
-    return max(top, _CONSIDERED)

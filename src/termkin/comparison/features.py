@@ -13,7 +13,7 @@ from termkin.comparison.reading import Reading
 from termkin.parallel import in_parallel, slices
 
 _PAIRS_AT_ONCE = 512
-_USUAL_WEIGHT = 5
+_SLIGHT, _USUAL_WEIGHT = 2, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +88,8 @@ def _by_vectors(reading: Reading, pairs: tuple[Ints, Ints]) -> Columns:
         "words": np.log1p(counts),
         "length": np.log1p(reading.lengths[sides]),
         "verbatim": ((found > 0.95) & (weights > 0)).sum(axis=2) / counts.clip(1),
+        "missed_words": np.log1p(((found < 0.6) & (weights > _SLIGHT) & ~negated).sum(axis=2)),
+        "literal": np.stack([same.any(axis=2), same.any(axis=1)]).sum(axis=2) / counts.clip(1),
         "weightiest": found[..., 0],
         "missed": np.log1p(missed.sum(axis=2)),
         "missed_share": missed.sum(axis=2) / (weights * ~negated).sum(axis=2).clip(1e-6),

@@ -67,9 +67,9 @@ def summary(links: pl.DataFrame, groups: Ints, texts: pl.Series) -> pl.DataFrame
         .str.join("; "),
     )
     concepts = central.unique("group", keep="first", maintain_order=True).select("group", "concept")
-    return concepts.join(verdicts, on="group", how="left", maintain_order="left").with_columns(
-        pl.col("differences").replace("", None)
-    )
+    concepts = concepts.join(verdicts, on="group", how="left", maintain_order="left")
+    is_blank = ~pl.col("concept").str.contains(r"\S") & pl.col("status").is_null()
+    return concepts.filter(~is_blank).with_columns(pl.col("differences").replace("", None))
 
 
 def cohort_table(cohorts: Sequence[Traits], groups: Ints, concepts: pl.DataFrame) -> pl.DataFrame:
@@ -83,8 +83,4 @@ def cohort_table(cohorts: Sequence[Traits], groups: Ints, concepts: pl.DataFrame
     for cohort, part, text, id in zip(cohorts, parts, names[::2], names[1::2], strict=True):
         cells = pl.DataFrame({text: cohort.frame["text"], id: cohort.frame["id"], " group": part})
         table = table.join(cells, left_on="group", right_on=" group", how="left", maintain_order="left")
-    return (
-        table.filter(pl.col("concept").str.contains(r"\S") | (pl.col("cohorts") > 1))
-        .sort("cohorts", descending=True, maintain_order=True)
-        .select(*own, *names)
-    )
+    return table.sort("cohorts", descending=True, maintain_order=True).select(*own, *names)

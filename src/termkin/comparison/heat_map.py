@@ -10,9 +10,8 @@ import numpy as np
 import polars as pl
 
 from termkin.arrays import Floats, Ints
-from termkin.comparison.comparer import Comparer
 from termkin.comparison.reading import cleaned
-from termkin.comparison.traits import Given, as_traits
+from termkin.comparison.traits import Traits
 from termkin.errors import InputError, needs_extra
 from termkin.formats.mappings import check_output
 from termkin.storage import atomic_write
@@ -34,14 +33,14 @@ class Axis:
     branches: Floats
 
     @classmethod
-    def of(cls, similarities: Floats, texts: pl.Series) -> Self:
+    def of(cls, similarities: Floats, topics: Floats, texts: pl.Series) -> Self:
         from scipy.cluster import hierarchy
-        from scipy.spatial.distance import squareform
+        from scipy.spatial.distance import pdist, squareform
 
         count = len(texts)
         if count == 1:
             return cls(np.zeros(1, int), texts.to_list(), np.empty((0, 4, 2)))
-        distances = np.sqrt((1 - squareform(np.nan_to_num(similarities), checks=False)).clip(0))
+        distances = np.sqrt(4 * (1 - squareform(similarities, checks=False)) + pdist(topics, "sqeuclidean"))
         tree = hierarchy.linkage(distances, "ward", optimal_ordering=count <= _WORTH_ORDERING)
         order = hierarchy.leaves_list(tree)
         places, children = (np.argsort(order) + 0.5).tolist(), tree[:, :2].astype(int)
@@ -64,13 +63,13 @@ class HeatMap:
     across: Axis
 
     @classmethod
-    def of(cls, comparer: Comparer, a: Given, b: Given | None = None) -> Self:
-        sides = [_shown(side) for side in ([a] if b is None else [a, b])]
-        _check_size(max(map(len, sides)), MAX_IN_PAGE, "plot a part of them")
-        matrix, split = comparer.matrix(pl.concat(sides)), len(sides[0])
-        down = Axis.of(matrix[:split, :split], sides[0])
-        across, start = (down, 0) if b is None else (Axis.of(matrix[split:, split:], sides[1]), split)
-        return cls(np.nan_to_num(matrix[np.ix_(down.order, start + across.order)]), down, across)
+    def of(cls, sides: list[pl.Series], matrix: Floats, topics: Floats) -> Self:
+        """`matrix` and `topics` are of the texts of one side or two. Topics only help to cluster them."""
+        matrix, parts = np.nan_to_num(matrix), (slice(len(sides[0])), slice(-len(sides[-1]), None))
+        axes = [
+            Axis.of(matrix[part, part], topics[part], side) for part, side in zip(parts, sides, strict=False)
+        ]
+        return cls(matrix[parts][np.ix_(axes[0].order, axes[-1].order)], axes[0], axes[-1])
 
     def write(self, path: str | Path) -> None:
         """As .html, or with the `plot` extra as .png, .svg or .pdf."""
@@ -124,15 +123,14 @@ class HeatMap:
             )
 
 
-def check_plot(path: Path, lists: Iterable[Given], inputs: Iterable[Path | str | None]) -> None:
+def check_plot(path: Path, lists: Iterable[Traits], inputs: Iterable[Path | str | None]) -> None:
     """Refuse, before the work starts, a plot that cannot be drawn or that would replace an input."""
-    _is_picture(path, max(len(_shown(each)) for each in lists))
+    _is_picture(path, max(len(shown(each)) for each in lists))
     check_output(path, inputs, "tsv")
 
 
 def _is_picture(path: Path, traits: int) -> bool:
     if path.suffix.lower() == ".html":
-        _check_size(traits, MAX_IN_PAGE, "plot a part of them")
         return False
     if path.suffix.lower() not in _PICTURES:
         raise InputError(f"{path}: end the name of a plot with .html, {', '.join(_PICTURES)}")
@@ -147,11 +145,12 @@ def _check_size(traits: int, limit: int, advice: str) -> None:
         raise InputError(f"{traits:,} traits are past this plot's limit of {limit:,}; {advice}")
 
 
-def _shown(given: Given) -> pl.Series:
-    traits = as_traits(given, "the list")
+def shown(traits: Traits) -> pl.Series:
+    """The different texts, as labels."""
     texts = cleaned(traits.frame["text"]).str.replace_all(r"[\s\p{C}]+", " ").unique(maintain_order=True)
     if (texts == "").all():
         raise InputError(f"{traits.name}: there is no trait to plot")
+    _check_size(len(texts), MAX_IN_PAGE, "plot a part of them")
     return texts.filter(texts != "")
 
 

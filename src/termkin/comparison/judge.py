@@ -7,13 +7,14 @@ from threading import Lock
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Ints
+from termkin.arrays import Floats, Ints
 from termkin.comparison.pair_model import PairModel
 from termkin.comparison.placed import Placed
 from termkin.comparison.pool import VERDICT_SCHEMA, Pool
-from termkin.comparison.reading import cleaned, spelled
-from termkin.comparison.spaces import Cosines, Letters, Space
+from termkin.comparison.reading import Reading, cleaned, spelled
+from termkin.comparison.spaces import Cosines, Crossed, Letters, Space
 from termkin.comparison.traits import Traits
+from termkin.encoders.cross import CrossEncoder
 from termkin.encoders.models import SHIPPED, Model
 from termkin.encoders.protocol import Encoder
 from termkin.encoders.static import StaticEncoder
@@ -95,6 +96,13 @@ class Judge:
         texts, places = distinct(pl.concat([left, right]))
         return self._space(texts), places[: len(left)].to_numpy(), places[len(left) :].to_numpy()
 
+    def topics(self, texts: pl.Series) -> Floats:
+        """Vectors for the texts' broad branches, which only the shipped encoders need and have."""
+        if self._mapper or not self.is_calibrated:
+            return np.zeros((len(texts), 1), np.float32)
+        model, encoder = self._pair_model
+        return model.landmarks.topics_of(Reading.of(texts, encoder).gist)
+
     def _space(self, texts: pl.Series) -> Space:
         if self._mapper:
             return Placed(texts, self._mapper)
@@ -107,7 +115,8 @@ class Judge:
                 return Letters(plain, self._method)
             read = (spelled(plain) if self.is_calibrated else plain).to_list()
             parts = [Vectors.of(encoder.encode(read)).units() for encoder in self._encoders]
-        return Cosines(Vectors.of(np.hstack(parts)), usable)
+        space = Cosines(Vectors.of(np.hstack(parts)), usable)
+        return Crossed(plain, space, self._second_stage) if self._second_stage else space
 
     @cached_property
     def _encoders(self) -> list[Encoder]:
@@ -116,6 +125,10 @@ class Judge:
         if first and model and model.kind == "ranker" and self._method.name == "default":
             return [first, TransformerEncoder(Model.open(model.folder / "transformer"))]
         return [first] if first else []
+
+    @cached_property
+    def _second_stage(self) -> CrossEncoder | None:
+        return self._method.second_stage()
 
     @cached_property
     def _pair_model(self) -> tuple[PairModel, StaticEncoder]:

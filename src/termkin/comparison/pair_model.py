@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from termkin.arrays import Floats, Ints
+from termkin.arrays import Bools, Floats, Ints
 from termkin.comparison.features import Features
 from termkin.comparison.landmarks import Landmarks
 from termkin.encoders.models import SHIPPED, Model
@@ -18,10 +18,12 @@ from termkin.ranking.relations import RELATIONS
 FOLDER = SHIPPED / "pairs"
 _WEIGHTS = "pairs.safetensors"
 _CHOICES = len(RELATIONS) - 1  # "Related" is the chooser's none.
-_CONVERSE = np.array([0, 2, 1, 3])
+_EXACT, _BROADER, _NARROWER, _RELATED = range(len(RELATIONS))
+_CONVERSE = np.array([_EXACT, _NARROWER, _BROADER, _RELATED])
+_LIKELY = 0.4
 
 
-def converse(relations: Ints, where: Any) -> Ints:
+def converse(relations: Ints, where: Bools) -> Ints:
     """Positions in `RELATIONS`, with broader and narrower exchanged `where` the pair is turned round."""
     return np.where(where, _CONVERSE[relations], relations)
 
@@ -73,4 +75,12 @@ class PairModel:
         inputs = stacked(features.columns, self.columns, (count,))
         probabilities = self.match(inputs[:, None], np.ones((count, 1), bool))[:, 0]
         relations = self.relation(as_choices(inputs), np.ones((count, _CHOICES), bool)).argmax(axis=1)
+        # Curators may not mind "severe" before "asthma", but it does make another trait.
+        adds_words = (features.columns["literal_2"] == 1) & (features.columns["missed_words_1"] > 0)
+        is_likely = probabilities >= _LIKELY
+        relations = np.select(
+            [adds_words & (is_likely | (relations == _EXACT)), ~is_likely & (relations == _EXACT)],
+            [_BROADER, _RELATED],
+            relations,
+        )
         return probabilities, converse(relations, features.swapped)

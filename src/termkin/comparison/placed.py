@@ -13,7 +13,7 @@ from termkin.text.normalise import distinct, normalise
 
 _TERMS = 5
 _SOME_TERM = 0.15  # Under this much confidence in all, a text is probably no trait.
-_TRUST = 0.6
+_TRUST = 0.7
 _SURE = 0.5
 
 
@@ -77,7 +77,7 @@ class Placed(Space):
         a, b = (pairs[side].to_numpy() for side in "ab")
         roots = self._terms.sqrt()
         overlap = (roots[a] * roots[b]).sum(axis=1)
-        trust = _TRUST * self._mass[a].clip(max=1) * self._mass[b].clip(max=1)
+        trust = _TRUST * np.sqrt(self._mass[a].clip(max=1) * self._mass[b].clip(max=1))
         above = self._ontology.hierarchy.ancestors
         one, other = self._best[a].clip(0), self._best[b].clip(0)
         cases = {

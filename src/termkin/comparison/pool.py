@@ -9,14 +9,14 @@ from termkin.comparison.features import Features
 from termkin.comparison.pair_model import PairModel
 from termkin.comparison.qualifiers import qualifiers
 from termkin.comparison.reading import Reading, cleaned, spelled
-from termkin.comparison.units import codings, standard_units, units_in
+from termkin.comparison.units import codings, dimensions, standard_units, units_in
 from termkin.encoders.static import StaticEncoder
 from termkin.parallel import slices
 from termkin.ranking.relations import RELATIONS
-from termkin.results import Relation
 from termkin.retrieval.search import search
 from termkin.retrieval.vectors import Vectors
 from termkin.text.cues import is_acronym
+from termkin.text.normalise import normalise
 
 _IDENTICAL, _AT_MOST = 0.99, 0.98
 _MARGIN = 0.35
@@ -52,6 +52,8 @@ class Pool:
             *codings(rows["coding"]),
             unit=pl.coalesce(standard_units(rows["unit"]), "unit", around["unit"]),
         )
+        self._facts = self._facts.with_columns(dimensions(self._facts["unit"]))
+        self._written = normalise(rows["text"])
         self._is_acronym = is_acronym(rows["text"]).to_numpy()
         self._surroundings = Vectors.of(encoder.encode(contexts + " " + self._facts["answers"].fill_null("")))
 
@@ -83,6 +85,7 @@ class Pool:
         )
         is_blank = (self._reading.lengths[one] == 0) | (self._reading.lengths[other] == 0)
         probabilities = np.where(identical, _IDENTICAL, probabilities.clip(max=_AT_MOST)) * ~is_blank
+        is_verbatim = self._written.gather(a) == self._written.gather(b)
         has_acronym = self._is_acronym[a] | self._is_acronym[b]
         around = self._surroundings
         at_odds = (around[a].paired_cosines(around[b]) < _UNLIKE_CONTEXTS) & (
@@ -90,13 +93,10 @@ class Pool:
         )
         doubts = {
             "they match by a description, not by their names": by_context,
-            "a bare acronym can stand for other things": has_acronym & (~identical.to_numpy() | at_odds),
+            "a bare acronym can stand for other things": has_acronym & (~is_verbatim.to_numpy() | at_odds),
         }
         relation = _RELATION_NAMES.gather(np.where(identical, 0, relations))
-        found = differences(self._facts, a, b, features).with_columns(
-            pl.when(pl.col("apart") | (relation == Relation.EXACT.value))
-            .then("relation")
-            .fill_null(relation),
+        found = differences(self._facts, a, b, features, relation).with_columns(
             pair=pair,
             score=features.columns["cosine"].astype(np.float64).clip(-1, 1),
             confidence=probabilities.astype(np.float64) * np.where(by_context, _BY_CONTEXT, 1),
@@ -107,19 +107,19 @@ class Pool:
         return pairs.hstack(best.unique("pair", keep="first", maintain_order=True).drop("pair"))
 
     def _with_context(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        """Of a row's plausible matches in a list, those whose descriptions and answers agree less lose odds."""
+        """Of a row's plausible matches in a list, demote those whose descriptions and answers agree less."""
         if not self._surroundings.scales.any():
             return pairs
         profiles = Vectors.of(self._surroundings.units() + self._reading.whole[: len(self._lists)].units())
         a, b = (pairs[side].to_numpy() for side in "ab")
-        agreement = profiles[a].paired_cosines(profiles[b])
-        agreement = pl.lit(pl.Series(agreement, dtype=pl.Float64))
-        best = (
-            pl.when(pl.col("confidence") >= _PLAUSIBLE).then(agreement).max().over("a", self._lists.gather(b))
-        )
-        is_described = pl.Series((self._surroundings.scales[a] + self._surroundings.scales[b]) > 0)
-        shortfall = pl.when(is_described).then(agreement - best).clip(upper_bound=0).fill_null(0)
-        return pairs.with_columns(pl.col("factor") * (_CONTEXT_SHARPNESS * shortfall).exp())
+        agreement = pl.col("agreement")
+        best = agreement.filter(pl.col("confidence") >= _PLAUSIBLE).max().over("a", "list")
+        shortfalls = pairs.with_columns(
+            agreement=profiles[a].paired_cosines(profiles[b]), list=self._lists.gather(b)
+        ).select((best - agreement).clip(0).fill_null(0))
+        is_described = self._surroundings.scales[a] + self._surroundings.scales[b] > 0
+        factors = np.exp(-_CONTEXT_SHARPNESS * shortfalls.to_series().to_numpy() * is_described)
+        return pairs.with_columns(pl.col("factor") * factors)
 
 
 def _described(texts: pl.Series, contexts: pl.Series) -> pl.Series:

@@ -19,18 +19,20 @@ _MOMENT = r"diagnos\w+|onset|reported|first"
 _ASPECTS = {
     "age at": rf"how old (?:were|was)|age (?:at|when|of|{_MOMENT})|onset age|^age",
     "date of": rf"dates?|^(?:year|month) (?:of|{_MOMENT})|(?:what|which) year|^when (?:was|were|did)",
-    "duration of": r"duration|how long|(?:number of|how many|^) ?years",
-    "frequency of": r"how (?:often|frequently|many times)|frequency|number of times",
+    "duration of": r"duration|how long|(?:number of|how many|^) ?(?:years|hours|minutes)|time spent",
+    "frequency of": r"how (?:often|frequently|many times)|frequency|(?:number of |^of |^)times",
 }
 _NO_ASPECT = r"\bage (?:related|associated|adjusted|dependent|group|\d)|(?:high|low|allele) frequency"
 _PRESENT_AGE = (
     r"\bhow old are you\b|\bage (?:at|when|on) (?:(?:attended|the|time of) )*"
-    r"(?:recruitment|screening|baseline|enroll?ment|interview|visit|assessment(?: center)?|exam\w*|consent|entry)"
+    r"(?:recruitment|screening|baseline|enroll?ment|interview|visit"
+    r"|assessment(?: center)?|exam\w*|consent|entry)"
 )
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30, "y": 360}
 _WINDOW = (
-    rf"\b(?:(?:in|during|over|within) )?(?:the )?(?:past|last|previous) (?:(\d{{1,3}}|{'|'.join(_NUMBERS)}) ?)?"
+    rf"\b(?:(?:in|during|over|within) )?(?:the )?(?:past|last|previous) "
+    rf"(?:(\d{{1,3}}|{'|'.join(_NUMBERS)}) ?)?"
     r"(hours?|hrs?|days?|d|weeks?|wks?|months?|mos?|mths?|years?|yrs?)\b"
 )
 _PERIODS = {
@@ -42,17 +44,20 @@ _PERIODS = {
     "ever": r"ever|lifetime",
     "current": r"current|currently|now|still|at present",
 }
-# Dictionaries list these beside the variable itself: "Albumin comment code", "Reason for skipping spirometry".
+# Dictionaries list these beside the variable itself, as in "Albumin comment code".
 _BOOKKEEPING = (
     r"\b(?:comments?|co?mn?t|flag|(?:status|invalidity|error) code|reasons?|aliquot|device id|method|notes"
-    r"|authorization|reportability|acquisition|assay|freeze thaw|timestamp|quality control|qc|known$)\b"
+    r"|authorization|reportability|acquisition|assay|freeze thaw|timestamp"
+    r"|correction|quality control|qc|known$)\b"
 )
+_RESTRICTION = r"\b(?:left|right|(?:fe)?males?|(?:wo)?men|acute|other)\b"
 # The scaffolding of a question, and words that say only how a fact was recorded.
 _FRAME = (
     r"\b(?:(?:by )?(?:a |your )?(?:doctor|dr|physician|health professional)|self report(?:ed)?|first reported"
     r"|(?:first )?diagnosed(?: with)?|(?:been )?told(?: that)?|what is|suffer(?:ed)? from|source of report of"
     r"|ever|current(?:ly)?|now|still|you|your|ha(?:ve|s|d)|d(?:o|oes|id)|were|was|been|when|the|of)\b"
 )
+_LOOSE_ENDS = r"^(?:(?:for|at|with) )+|(?: (?:in|for|at|with|during))+$"
 
 
 def _any_of(patterns: dict[str, str]) -> str:
@@ -69,7 +74,8 @@ def _first_of(text: pl.Expr, patterns: dict[str, str]) -> pl.Expr:
 def qualifiers(normalised: pl.Series) -> pl.DataFrame:
     """Each text's `person`, `aspect` and `period` or null, and its `core`: the text without them.
 
-    `days` is the length of a period such as "past 2 weeks". `kind` marks a treatment or bookkeeping.
+    `days` is the length of a period such as "past 2 weeks". `kind` marks a treatment or bookkeeping,
+    and `restricted` a word such as "left" or "other", which narrows a trait but barely moves its vector.
     """
     text = pl.col("text")
     window = text.str.extract_groups(_WINDOW).struct
@@ -79,8 +85,11 @@ def qualifiers(normalised: pl.Series) -> pl.DataFrame:
     has_aspect = ~text.str.contains(_NO_ASPECT) & (text != "age")
     bare = text.str.replace_all(f"{_WINDOW}|{_any_of(_PERSONS)}", " ")
     bare = pl.when(has_aspect).then(bare.str.replace_all(_any_of(_ASPECTS), " ")).otherwise(bare)
-    core = bare.str.replace_all(_FRAME, " ").str.replace_all(" +", " ").str.strip_chars()
-    texts = normalised.str.replace(_PRESENT_AGE, "age").str.replace(r"\bmaternal care\b", "care")
+    bare = bare.str.replace_all(_FRAME, " ").str.replace_all("percentage", "percent")
+    core = bare.str.replace_all(" +", " ").str.strip_chars().str.replace_all(_LOOSE_ENDS, "")
+    texts = normalised.str.replace(_PRESENT_AGE, "age").str.replace(
+        r"\bmaternal (care|hypertension|disorder|disease|infect)", "$1"
+    )
     return texts.to_frame("text").select(
         person=_first_of(text, _PERSONS).fill_null(pl.when(about_relatives(texts)).then(pl.lit("relatives"))),
         aspect=pl.when(has_aspect).then(_first_of(text, _ASPECTS)),
@@ -94,5 +103,6 @@ def qualifiers(normalised: pl.Series) -> pl.DataFrame:
         .then(pl.lit("bookkeeping"))
         .when(about_treatment(texts))
         .then(pl.lit("treatment")),
+        restricted=text.str.contains(_RESTRICTION),
         core=pl.when(core.str.contains(r"\p{L}")).then(core).otherwise(text),
     )

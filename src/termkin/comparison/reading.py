@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from termkin.arrays import Bools, Floats, Ints, Ragged
+from termkin.comparison.glosses import with_glosses
 from termkin.comparison.qualifiers import qualifiers
 from termkin.comparison.units import split_units
 from termkin.encoders.static import StaticEncoder, sum_rows
@@ -67,7 +68,7 @@ class Reading:
     @classmethod
     def of(cls, texts: pl.Series, encoder: StaticEncoder) -> Self:
         count = len(texts)
-        bare, units = split_units(cleaned(texts))
+        bare, units = split_units(with_glosses(cleaned(texts)))
         uncoded = bare.str.replace(r"^\w+#(\w+#)", "$1").str.replace_all(_CODE, "$1 $3")
         parts, denied = (
             _spans(uncoded, _MAY_HAVE_SEGMENTS, segments),
@@ -113,7 +114,7 @@ class Reading:
 
 
 def _spans(texts: pl.Series, sign: str, find: Callable[[str], list[Span]]) -> pl.DataFrame:
-    """Each `part` that `find` marks off, and its text's `row`. Only texts with the `sign` are worth a look."""
+    """Each `part` that `find` marks off, and its text's `row`. Only texts with the `sign` are searched."""
     marked = texts.to_frame("text").with_row_index().filter(pl.col("text").str.contains(sign))
     found = [(row, text[slice(*span)]) for row, text in marked.rows() for span in find(text)[:_MOST_SPANS]]
     return pl.DataFrame(found, {"row": pl.Int64, "part": pl.String}, orient="row")

@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 
 from termkin.arrays import Bools, Floats, Ints
+from termkin.encoders.cross import CrossEncoder
 from termkin.engine.methods import Method
+from termkin.engine.second_stage import SHORTLIST
 from termkin.ontology import Ontology, Scope
 from termkin.parallel import in_parallel, slices
 from termkin.retrieval.nearest import Scores, nearest
@@ -68,13 +70,34 @@ class Cosines(Space):
         return b[places], cosines
 
 
+class Crossed(Space):
+    """A cross-encoder scores each pair, and a quicker space says which pairs are worth that."""
+
+    def __init__(self, texts: pl.Series, first: Space, second: CrossEncoder) -> None:
+        self._texts, self._first, self._second, self.usable = texts, first, second, first.usable
+
+    def scores(self, rows: Ints) -> Scores:
+        return lambda others: self.paired(rows.repeat(len(others)), np.tile(others, len(rows))).reshape(
+            len(rows), -1
+        )
+
+    def paired(self, a: Ints, b: Ints) -> Floats:
+        sides = np.sort(np.stack([a, b]), axis=0)
+        different, places = np.unique(sides, axis=1, return_inverse=True)
+        similarities = self._second.similarities(*map(self._texts.gather, different))[places.ravel()]
+        return np.where(self.usable[a] & self.usable[b], similarities, np.nan)
+
+    def candidates(self, a: Ints, b: Ints, k: int) -> pl.DataFrame:
+        return self._first.candidates(a, b, max(k, SHORTLIST))
+
+
 class Letters(Space):
     """For the methods that have no vectors. The texts are the names of a throwaway ontology."""
 
     def __init__(self, texts: pl.Series, method: Method) -> None:
         names = texts.to_frame("text").with_row_index("id").cast(pl.String)
         with scratch_cache():
-            self._similarity = method.similarity(
+            self._similarity = method.lettered(
                 Ontology.from_frames(names.with_columns(scope=pl.lit(Scope.LABEL.value)))
             )
         self._texts, self._strings = texts, self._similarity.names.string_of

@@ -23,9 +23,17 @@ log = logging.getLogger("termkin")
 
 DESCRIBED = ("text", "context", "unit", "coding")
 _USUAL = {
-    "id": "id, code, variable, variable name, variable / field name, varname, field id, identifier, name".split(
-        ", "
-    ),
+    "id": [
+        "id",
+        "code",
+        "variable",
+        "variable name",
+        "variable / field name",
+        "varname",
+        "field id",
+        "identifier",
+        "name",
+    ],
     "unit": ["unit", "units", "unit of measure", "units of measure", "measurement unit"],
     "coding": [
         "Choices, Calculations, OR Slider Labels",
@@ -163,8 +171,8 @@ def _from_table(table: pl.DataFrame, columns: dict[str, list[str]], name: str) -
         if cells is not None:
             log.info("%s: reading the %ss in the column %r", name, field, cells.name)
             found[field] = cells
-    described = dict.fromkeys(filter(None, (find_column(table, each) for each in columns["context"])))
-    described = [table[each] for each in described if each not in [cells.name for cells in found.values()]]
+    named = dict.fromkeys(filter(None, (find_column(table, each) for each in columns["context"])))
+    described = [table[each] for each in named if each not in [cells.name for cells in found.values()]]
     context = (
         pl.DataFrame(described).select(pl.concat_str(pl.all(), separator=". ", ignore_nulls=True))
         if described

@@ -5,6 +5,7 @@ import re
 import polars as pl
 
 _SPELLINGS = {
+    "bpm": r"beats\s?(?:/|per)\s?min(?:ute)?",
     "kg": "kilograms? kilos? kgs",
     "g": "grams? gm",
     "mg": "milligrams?",
@@ -20,22 +21,24 @@ _SPELLINGS = {
     "ft": "feet",
     "mi": "miles?",
     "l": "lit(?:er|re)s?",
+    "dl": "decilit(?:er|re)s?",
+    "mmol": "millimoles?",
+    "umol": "micromoles?",
     "ml": "millilit(?:er|re)s?",
     "ul": "microlit(?:er|re)s? micro-l",
     "fl": "femtolit(?:er|re)s?",
     "pg": "picograms?",
-    "years": "year yrs?",
-    "months": "month mos?",
-    "weeks": "week wks?",
-    "days": "day",
-    "hours": "hour hrs? h",
+    "years": "years? yrs?",
+    "months": "months? mos?",
+    "weeks": "weeks? wks?",
+    "days": "days?",
+    "hours": "hours? hrs? h",
     "min": "minutes? mins",
     "s": "seconds? secs?",
     "ms": "milliseconds? msec",
     "%": "percent(?:age)?",
     "u": "iu",
     "mmhg": r"mm\shg",
-    "bpm": r"beats\s?(?:/|per)\s?min(?:ute)?",
     "°c": r"celsius deg(?:rees?)?\s?c",
     "°f": r"fahrenheit deg(?:rees?)?\s?f",
     "/": "per",
@@ -52,6 +55,17 @@ _STATED = (
     rf"|(?:,\s?|_|\bin\s)({_UNIT})(?:\s?[?.:,;]|$|\sat\b)"
     rf"|\s(kg|lbs?|cm|mmhg|{_PART}/{_PART}{_POWER})$"
 )
+# Units of one kind convert into each other, a mass into moles with the substance's molar mass.
+_KINDS = {
+    "A": r"[kmunp]?g|lb|oz|st|[munp]?mol|meq",
+    "V": r"[dmuf]?l|[cm]?m3",
+    "S": r"[cm]?m2",
+    "L": r"[kcmun]?m|in|ft|mi",
+    "T": r"years|months|weeks|days|hours|min|m?s",
+    "N": r"[\d^*e]*(?:million)?cells|10[\^*e]+\d+",
+    "P": r"mmhg|kpa",
+    "E": r"kcal|kj",
+}
 _ANSWER = re.compile(r"\s*(?:(-?[\w.]{1,12})\s*[,=:]\s*)?(.*\w.*?)\s*", re.DOTALL)
 
 
@@ -65,19 +79,32 @@ def split_units(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 def units_in(descriptions: pl.Series) -> pl.Series:
     """The same for descriptions, which may be nothing but the unit."""
-    return split_units(descriptions)[1].fill_null(split_units("(" + descriptions + ")")[1])
+    return split_units("(" + descriptions + ") " + descriptions)[1]
 
 
 def standard_units(units: pl.Series) -> pl.Series:
-    """ "Kilograms" and "kg" alike, and null for a blank. An unknown unit stays as it is."""
+    """One spelling for each, and null for a blank. An unknown unit stays as it is."""
     different = units.drop_nulls().unique()
-    spelled = different.str.normalize("NFKC").str.to_lowercase().str.replace_all("μ", "u")
-    for unit, words in sorted(_WORDS.items(), key=lambda item: item[0] != "bpm"):
-        spelled = spelled.str.replace_all(rf"\b(?:{words})\b", unit)
-    spelled = (
-        spelled.str.replace_all(r"[\s()\[\]^*]", "").str.replace(r"^(n/?a|none|-)$", "").replace("", None)
-    )
+    spelled = pl.Series(map(_standard, different.str.normalize("NFKC")), dtype=pl.String)
     return units.replace_strict(different, spelled, default=None, return_dtype=pl.String)
+
+
+def _standard(unit: str) -> str | None:
+    unit = unit.lower().replace("μ", "u")
+    for standard, words in _WORDS.items():
+        unit = re.sub(rf"\b(?:{words})\b", standard, unit)
+    unit = re.sub(r"[\s()\[\]]|(?<=[a-z])[*^]+", "", unit)
+    return None if unit in ("", "na", "n/a", "none", "-") else unit
+
+
+def dimensions(units: pl.Series) -> pl.Series:
+    """What standard units measure, such as "A/V" for an amount in a volume. Null where that is unknown."""
+    part = pl.element()
+    kind = pl.coalesce(
+        pl.when(part.str.contains(f"^(?:{own})$")).then(pl.lit(key)) for key, own in _KINDS.items()
+    )
+    parts = units.replace("%", "g/g").str.split("/").list.eval(kind)
+    return parts.list.join("/", ignore_nulls=False).alias("dimension")
 
 
 def codings(cells: pl.Series) -> pl.DataFrame:

@@ -60,7 +60,7 @@ def correlate(
         message = f"{gold}: left out {total - len(pairs):,} pairs that not every system scores"
         warnings.warn(message, TermkinWarning, stacklevel=2)
     values = pairs.drop("first", "second").to_numpy().T.copy()
-    for name, own in zip([gold, *systems], values, strict=True):
+    for name, own in zip([str(gold), *systems], values, strict=True):
         if own.min() == own.max():
             raise InputError(f"{name}: every pair has the same value, so there is no correlation")
     texts = distinct(pl.concat([pairs["first"], pairs["second"]]))[1].to_numpy().reshape(2, -1)
