@@ -21,7 +21,7 @@ class Reach:
     """How many `strings` to find for each view, and how many of the first an approximate search must get."""
 
     strings: int = 100
-    surely: int = 16
+    surely: int = 24
 
 
 @dataclass(frozen=True, eq=False)

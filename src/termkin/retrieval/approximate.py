@@ -59,10 +59,12 @@ class Approximate:
 
     def shortlist(self, queries: Vectors, k: int, surely: int) -> Ints:
         """For each query, more than `k` close positions, which very likely hold its `surely` nearest."""
-        wanted = min(self._codes.ntotal // 2, 12 + k + surely)
+        size = self._codes.ntotal // 2
+        # In a larger index, more names lie within the codes' error of each other.
+        wanted = min(size, 12 + k + int(surely * (size / 25_000) ** (1 / 3)))
+        probes = min(len(self._centres), 20 + int(6 * surely**0.5))
         # A name lies in two cells, and so may be found twice.
-        found = self._scan(queries, min(len(self._centres), 26 + 3 * surely // 2), wanted * 3 // 2)
-        return _first_different(found, wanted)
+        return _first_different(self._scan(queries, probes, wanted * 3 // 2), wanted)
 
     def _scan(self, queries: Vectors, probes: int, count: int) -> Ints:
         faiss = _faiss()
