@@ -121,21 +121,22 @@ def ratings(folder: Path) -> None:
 def speed(folder: Path) -> None:
     """GWAS Catalog traits against the AstraZeneca PheWAS Portal's: long texts, all different."""
     heading("Traits a side", "System", "Wall time", "Speed", "Peak memory")
-    for size in (200, 10_000):
+    both = {"MiniLM": ["--model", MINILM], "default": []}
+    for size, systems in ((100, both), (1_000, both), (10_000, {"default": []})):
         files = [folder / "a.tsv", folder / "b.tsv"]
         for name, file in zip(("gwas_catalog_2023", "ot_astrazeneca_phewas"), files, strict=True):
             read(DATA / f"traits/gold/{name}.tsv.gz").select("query").sample(size, seed=0).write_csv(
                 file, separator="\t"
             )
         timings = {}
-        for name, options in (("MiniLM", ["--model", MINILM]), ("default", [])):
+        for name, options in systems.items():
             command = [sys.executable, "-m", "termkin", "compare", *files, "-o", folder / "out.tsv", *options]
             done = subprocess.run(
                 [sys.executable, MEASURE, *command], capture_output=True, text=True, check=True
             )
             timings[name], peak = map(float, done.stdout.split())
-            ratio = timings["MiniLM"] / timings[name]
-            line(f"{size:,}", name, f"{timings[name]:.1f} s", f"{ratio:.1f}x", f"{peak / 2**20:.0f} MiB")
+            ratio = f"{timings['MiniLM'] / timings[name]:.1f}x" if "MiniLM" in timings else ""
+            line(f"{size:,}", name, f"{timings[name]:.1f} s", ratio, f"{peak / 2**20:.0f} MiB")
 
 
 if __name__ == "__main__":

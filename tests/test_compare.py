@@ -176,6 +176,19 @@ def test_groups_hold_duplicates_and_nothing_that_differs(comparer):
     assert found.row(-1) == (5, 21, "Weight (kg)", "review", "unit: kg vs lb")
 
 
+def test_names_that_only_look_alike_are_no_duplicates(comparer):
+    different = ["Uridine", "Pseudouridine", "CD32 on mDC", "CD32 on pDC", "Treg 39+73-", "Treg 39-73+"]
+    same = [
+        "Triglyceride",
+        "Triglycerides",
+        "BMI",
+        "Body mass index",
+        "Type 2 diabetes",
+        "Diabetes mellitus, type II",
+    ]
+    assert comparer.groups(different + same)["group"].to_list() == [1, 2, 3, 4, 5, 6, 7, 7, 8, 8, 9, 9]
+
+
 def test_three_cohorts_give_a_row_for_each_concept(comparer):
     table = comparer.harmonise(
         [

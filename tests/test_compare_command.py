@@ -98,6 +98,12 @@ def test_pairs_gain_a_similarity_and_lose_nothing(tmp_path):
     assert table.columns[-1] == "termkin_similarity"
 
 
+@pytest.mark.parametrize("text", ["kitten,sitting,3\ngout,Gout,9\n", "kitten,sitting\nkitten,Kitten\n"])
+def test_pairs_without_a_header_keep_their_first_row(tmp_path, text):
+    table = run(written(tmp_path / "p.csv", text), "--pairs", "--method", "levenshtein")
+    assert table["similarity"].to_list() == ["0.6154", "1.0"]
+
+
 def test_a_matrix_keeps_repeated_and_formula_like_texts(tmp_path):
     traits = written(tmp_path / "t.csv", "trait\n=SUM(A1)\ngout\nGout\n")
     run(traits, "--matrix", "--method", "fast", "-o", tmp_path / "m.csv")

@@ -12,7 +12,9 @@ from termkin.comparison.answers import IS_SAME, as_mappings
 from termkin.comparison.groups import cohort_table, grouped, summary
 from termkin.comparison.heat_map import HeatMap, shown
 from termkin.comparison.judge import Judge, Via
+from termkin.comparison.pool import OTHER_WORD
 from termkin.comparison.traits import Given, Texts, Traits, as_traits
+from termkin.engine.decide import ACCEPT_FROM
 from termkin.engine.selection import stable_marriage
 from termkin.errors import InputError
 from termkin.mapping.mapper import File, as_texts, check_top, minimum
@@ -109,8 +111,8 @@ class Comparer:
     ) -> pl.DataFrame:
         """For each row, its `group` of duplicates, from 1, with that group's size, name and verdict."""
         traits, rows = as_traits(a, "A").distinct()
-        links = self._links([traits], [(0, 0)], min_confidence, min_score)
-        links = links.filter(IS_SAME | pl.col("relation").is_null())
+        links = self._links([traits], [(0, 0)], min_confidence, min_score, ACCEPT_FROM)
+        links = links.filter(IS_SAME | pl.col("relation").is_null(), pl.col("doubt").ne_missing(OTHER_WORD))
         groups = grouped(links, np.arange(len(traits)), _CONSIDERED)
         concepts = summary(links, groups, traits.frame["text"]).with_row_index("number", 1)
         table = pl.DataFrame({"group": groups[rows.to_numpy()]})
@@ -129,7 +131,9 @@ class Comparer:
         if len(cohorts) < 2:
             raise InputError("harmonising takes two cohorts or more")
         lists = [as_traits(cohort, f"cohort_{number}") for number, cohort in enumerate(cohorts, 1)]
-        links = self._links(lists, list(combinations(range(len(lists)), 2)), min_confidence, min_score)
+        links = self._links(
+            lists, list(combinations(range(len(lists)), 2)), min_confidence, min_score, LEAST_CONFIDENCE
+        )
         groups = grouped(links, np.arange(len(lists)).repeat([len(each) for each in lists]), len(lists))
         return cohort_table(
             lists, groups, summary(links, groups, pl.concat(each.frame["text"] for each in lists))
@@ -164,11 +168,12 @@ class Comparer:
         meetings: list[tuple[int, int]],
         min_confidence: float | None,
         min_score: float | None,
+        default: float,
     ) -> pl.DataFrame:
         """The pairs that may be one concept, each once, strongest first."""
         if not self._judge.is_calibrated and min_score is None:
             raise InputError(f"{self._judge.name} only measures similarity; give a minimum score to group by")
-        least = self._least(min_confidence, min_score, LEAST_CONFIDENCE)
+        least = self._least(min_confidence, min_score, default)
         pairs = self._judge.pairs(lists, meetings, _CONSIDERED, 0).filter(
             pl.col("merit") >= least, ~pl.col("apart")
         )

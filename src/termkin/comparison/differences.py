@@ -35,7 +35,7 @@ class _Kind(NamedTuple):
 
 def _kinds() -> list[_Kind]:
     converts, kinds = _unlike("dimension").is_null(), _unlike("kind", "the trait")
-    is_bookkeeping = kinds.str.contains("bookkeeping")
+    is_bookkeeping, is_number = kinds.str.contains("bookkeeping"), pl.col("clash").str.contains(r"\d")
     return [
         _Kind("person", _unlike("person", "self"), 0.7),
         _Kind("time", _unlike("aspect", "the trait"), 0.7),
@@ -45,7 +45,8 @@ def _kinds() -> list[_Kind]:
         _Kind("coding", _codings(), 0.97, apart=False),
         _Kind("kind", pl.when(is_bookkeeping).then(kinds), 0.3),
         _Kind("kind", pl.when(~is_bookkeeping).then(kinds), 0.6),
-        _Kind("wording", pl.col("clash"), 0.7),
+        _Kind("wording", pl.when(is_number).then("clash"), 0.45),
+        _Kind("wording", pl.when(~is_number).then("clash"), 0.7),
         _Kind("wording", pl.when("renumbered", pl.col("clash").is_null()).then(pl.lit("other numbers")), 0.9),
         _Kind("wording", pl.when("denied").then(pl.lit("one negates the other")), 0.5),
     ]

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Ints, Ragged
+from termkin.arrays import Bools, Columns, Ints, Ragged
 from termkin.comparison.differences import differences
 from termkin.comparison.features import Features
 from termkin.comparison.pair_model import PairModel
@@ -18,6 +18,8 @@ from termkin.retrieval.vectors import Vectors
 from termkin.text.cues import is_acronym
 from termkin.text.normalise import normalise
 
+OTHER_WORD = "they are worded alike, but for a word"
+_ALIKE = 0.7
 _IDENTICAL, _AT_MOST = 0.99, 0.98
 _MARGIN = 0.35
 _LEAST_COSINE = 0.3
@@ -86,12 +88,14 @@ class Pool:
         is_blank = (self._reading.lengths[one] == 0) | (self._reading.lengths[other] == 0)
         probabilities = np.where(identical, _IDENTICAL, probabilities.clip(max=_AT_MOST)) * ~is_blank
         is_verbatim = self._written.gather(a) == self._written.gather(b)
+        cores = [facts["core"].gather(side) for side in (one, other)]
         has_acronym = self._is_acronym[a] | self._is_acronym[b]
         around = self._surroundings
         at_odds = (around[a].paired_cosines(around[b]) < _UNLIKE_CONTEXTS) & (
             around.scales[a] * around.scales[b] > 0
         )
         doubts = {
+            OTHER_WORD: ~identical.to_numpy() & _swap_a_word(features.columns, cores),
             "they match by a description, not by their names": by_context,
             "a bare acronym can stand for other things": has_acronym & (~is_verbatim.to_numpy() | at_odds),
         }
@@ -120,6 +124,23 @@ class Pool:
         is_described = self._surroundings.scales[a] + self._surroundings.scales[b] > 0
         factors = np.exp(-_CONTEXT_SHARPNESS * shortfalls.to_series().to_numpy() * is_described)
         return pairs.with_columns(pl.col("factor") * factors)
+
+
+def _swap_a_word(columns: Columns, cores: list[pl.Series]) -> Bools:
+    """Vectors take "leucine" for "isoleucine", and "39+73-" for "39-73+". A plural or a slip is no swap."""
+    from rapidfuzz import distance, process
+
+    bags = [side.str.replace_all(r"e?s\b", "").str.split(" ").list.sort().list.join(" ") for side in cores]
+    is_slip = (
+        process.cpdist(*(bag.to_list() for bag in bags), scorer=distance.Indel.distance, score_cutoff=1) <= 1
+    )
+    has_digit, has_sign = (
+        (cores[0] + " " + cores[1]).str.contains(sign).to_numpy() for sign in (r"\d", r"\bplus\b")
+    )
+    each_has_own = (columns["literal_1"] < 1) & (columns["literal_2"] < 1) & (has_digit | ~is_slip)
+    is_unexplained = (columns["literal_1"] > 0) & (columns["missed_words_1"] * columns["missed_words_2"] > 0)
+    swapped: Bools = has_sign | (each_has_own & ((columns["spelling"] >= _ALIKE) | is_unexplained))
+    return swapped
 
 
 def _described(texts: pl.Series, contexts: pl.Series) -> pl.Series:

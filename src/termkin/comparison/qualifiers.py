@@ -88,7 +88,7 @@ def qualifiers(normalised: pl.Series) -> pl.DataFrame:
     bare = bare.str.replace_all(_FRAME, " ").str.replace_all("percentage", "percent")
     core = bare.str.replace_all(" +", " ").str.strip_chars().str.replace_all(_LOOSE_ENDS, "")
     texts = normalised.str.replace(_PRESENT_AGE, "age").str.replace(
-        r"\bmaternal (care|hypertension|disorder|disease|infect)", "$1"
+        r"\bmaternal (care|hypertension|disorder|disease|infect\w+)", "$1 in pregnancy"
     )
     return texts.to_frame("text").select(
         person=_first_of(text, _PERSONS).fill_null(pl.when(about_relatives(texts)).then(pl.lit("relatives"))),

@@ -13,7 +13,7 @@ import polars as pl
 from termkin.errors import InputError
 from termkin.formats.files import name_of, read_bytes
 from termkin.formats.tables import find_column, read_table, require_column
-from termkin.formats.tables.columns import list_columns
+from termkin.formats.tables.columns import distinct_names, is_heading, list_columns
 from termkin.formats.tables.reading import parse_table, text_column
 from termkin.mapping.mapper import File, as_texts
 from termkin.ontology import Ontology, Scope, Source
@@ -127,9 +127,16 @@ def read_lists(
     A file takes those names that it has, and its own first where there is one for each file.
     """
     names = [name_of(Path(source)) for source in sources]
+    workbooks = [name for name in names if ".xls" in name.lower()] or names
     tables = [
-        parse_table(read_bytes(Path(source)), Path(source), sheet=sheet, expected=columns["text"], lists=True)
-        for source in sources
+        parse_table(
+            read_bytes(Path(source)),
+            name,
+            sheet=sheet if name in workbooks else None,
+            expected=columns["text"],
+            lists=True,
+        )
+        for source, name in zip(sources, names, strict=True)
     ]
     for asked in (name for listed in columns.values() for name in listed):
         if not any(find_column(table, asked) for table in tables):
@@ -152,9 +159,23 @@ def read_pairs(
     sides = [require_column(table, column, name) for column in columns] or table.columns[:2]
     if len(sides) != 2:
         raise InputError(f"{name}: pairs take two columns of texts. {list_columns(table)}")
+    if not columns and _lacks_header(table):
+        log.info(
+            "%s: the first row is read as a pair; if it is a header, name two columns with --column", name
+        )
+        table = pl.concat([pl.DataFrame([table.columns], table.schema, orient="row"), table])
+        table.columns = distinct_names([""] * table.width)
+        sides = table.columns[:2]
     if table.is_empty():
         raise InputError(f"{name}: there are no rows below the header")
     return table, table[sides[0]], table[sides[1]]
+
+
+def _lacks_header(pairs: pl.DataFrame) -> bool:
+    """Whether the header has a number in it, or a text that the pairs also have."""
+    texts = pl.concat(pairs[:, :2].get_columns())
+    has_number = any(re.fullmatch(r"-?[\d.,]+", name) for name in pairs.columns[2:])
+    return has_number or any(name in texts and not is_heading(name) for name in pairs.columns[:2])
 
 
 def _from_table(table: pl.DataFrame, columns: dict[str, list[str]], name: str) -> Traits:
