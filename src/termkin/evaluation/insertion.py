@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Bools
 from termkin.evaluation.judging import Judge
 from termkin.evaluation.statistics import Estimate
 from termkin.ontology import Ontology
@@ -46,14 +45,7 @@ def score_insertion(
         **{f"recall at {k}": ranks[is_join] <= k for k in RECALL_AT if k <= depth},
     }
     return {
-        name: _f1(values) if name == "pair F1" else Estimate.proportion(values)
+        name: Estimate.f1(values) if name == "pair F1" else Estimate.proportion(values)
         for name, values in hits.items()
         if len(values)
     }
-
-
-def _f1(pairs: Bools) -> Estimate:
-    """From whether each pair that either side states is stated by both, a share of which F1 is a function."""
-    both = Estimate.proportion(pairs)
-    value, low, high = (2 * share / (1 + share) for share in (both.value, both.low, both.high))
-    return Estimate(value, low, high, both.rows)

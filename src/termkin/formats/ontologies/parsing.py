@@ -75,7 +75,7 @@ def _with_hierarchy(tables: Tables, source: Source, faults: list[str]) -> Parsed
     )
 
 
-def _format(path: Path) -> str:
+def format_of(path: Path) -> str:
     with open_bytes(path) as stream:
         start = stream.read(MEGABYTE // 16)
     # Without its zero bytes and byte order mark, the ASCII in UTF-16 reads like any other.
@@ -84,7 +84,7 @@ def _format(path: Path) -> str:
 
 
 def _read(path: Path, others: dict[str, Path], filters: Filters) -> Document:
-    format = _format(path)
+    format = format_of(path)
     if format in _REFUSALS:
         raise InputError(_REFUSALS[format])
     if format == "table":

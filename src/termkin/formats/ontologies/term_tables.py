@@ -15,25 +15,32 @@ from termkin.ontology import Scope
 _ID = ["id", "curie", "term_id", "class_id", "concept_id", "identifier", "code", "cui", "iri", "uri"]
 _LABEL = ["label", "preferred_label", "pref_label", "name", "term", "text", "concept_name", "title"]
 _DEFINITION = ["definition", "definitions", "def", "description"]
-_PARENT = ["parents", "parent", "parent_id", "parent_ids", "parent_code", "is_a", "subclass_of", "broader"]
-_TYPE = ["semantic_type", "semantic_types"]
-_LISTS = {
+PARENT = ["parents", "parent", "parent_id", "parent_ids", "parent_code", "is_a", "subclass_of", "broader"]
+TYPE = ["semantic_type", "semantic_types"]
+SCOPE = ["scope", "kind"]
+SOURCE = ["source", "sab"]
+CODE = ["source_code", "code"]
+LISTS = {
     "synonym": ["synonyms", "synonym", "aliases", "alt_labels"],
     **{scope: [f"{scope}_synonyms", f"{scope}_synonym"] for scope in ("exact", "related", "narrow", "broad")},
     "xref": ["xrefs", "xref"],
     "alt_id": ["alt_ids", "alt_id"],
     "replaced_by": ["replaced_by"],
-    "semantic_type": _TYPE,
+    "semantic_type": TYPE,
 }
 _SINGLES = {"iri": ["iri", "uri"], "obsolete": ["obsolete", "is_obsolete", "deprecated"]}
 _IS_A = r"(?i)^(is[ _-]?a|(rdfs:)?sub_?class_?of|(skos:)?broader|)$"
 
 
-def read(path: Path, edges: Path | None, filters: Filters) -> Document:
+def term_table(path: Path) -> tuple[pl.DataFrame, str, str]:
+    """The table, and its columns of ids and labels."""
     table = read_table(path, expected=[*_ID, *_LABEL])
-    id = _needed(table, _ID, path)
-    label = _needed(table, [*_LABEL, "description"], path)
-    for wanted, names, noun in ((filters.sources, ["source"], "source"), (filters.types, _TYPE, "type")):
+    return table, _needed(table, _ID, path), _needed(table, [*_LABEL, "description"], path)
+
+
+def read(path: Path, edges: Path | None, filters: Filters) -> Document:
+    table, id, label = term_table(path)
+    for wanted, names, noun in ((filters.sources, SOURCE, "source"), (filters.types, TYPE, "type")):
         if wanted:
             values = _split(table[_needed(table, names, path)])
             table = table.filter(values.list.eval(only(pl.element(), wanted)).list.any())
@@ -55,7 +62,7 @@ def read(path: Path, edges: Path | None, filters: Filters) -> Document:
 def _terms(table: pl.DataFrame, id: str, label: str) -> Iterator[pl.DataFrame]:
     yield state(table.unique(id, keep="first", maintain_order=True), id, "kind", pl.lit("class"))
     scope = pl.lit("label")
-    if (kind := find_column(table, ["scope", "kind"])) is not None:
+    if (kind := find_column(table, SCOPE)) is not None:
         stated = col(kind).str.strip_chars().str.to_lowercase()
         scope = (
             pl.when(stated.is_in([scope.value for scope in Scope])).then(stated).otherwise(pl.lit("synonym"))
@@ -66,10 +73,13 @@ def _terms(table: pl.DataFrame, id: str, label: str) -> Iterator[pl.DataFrame]:
     for predicate, names in (_SINGLES | {"definition": _DEFINITION}).items():
         if (column := find_column(rest, names)) is not None:
             yield state(table, id, predicate, col(column))
-    for predicate, names in _LISTS.items():
+    if (code := find_column(rest.drop(id), CODE)) is not None:
+        source = find_column(rest, SOURCE)
+        yield state(table, id, "xref", source_codes(table[code], table[source] if source else None))
+    for predicate, names in LISTS.items():
         if (column := find_column(rest, names)) is not None:
             yield state(table.select(id, _split(table[column])).explode(column), id, predicate, col(column))
-    if (column := find_column(rest, _PARENT)) is not None:
+    if (column := find_column(rest, PARENT)) is not None:
         parents = table.select(id, _split(table[column])).explode(column)
         # A parent is an id, a label, or several ids with commas between them.
         by_label = table.filter(col(label).is_unique(), ~col(label).is_in(table[id].implode()))
@@ -82,11 +92,16 @@ def _terms(table: pl.DataFrame, id: str, label: str) -> Iterator[pl.DataFrame]:
         )
 
 
-def _edges(path: Path) -> pl.DataFrame:
-    table = read_table(path, expected=["child", *_PARENT])
+def edge_table(path: Path) -> tuple[pl.DataFrame, str, str, str | None]:
+    """The table, and its columns of children, parents and relations."""
+    table = read_table(path, expected=["child", *PARENT])
     child = _needed(table, ["child", "child_id", "subject", "subject_id", *_ID], path)
-    parent = _needed(table, [*_PARENT, "object", "object_id"], path)
-    column = find_column(table, ["relation", "predicate", "relationship"])
+    parent = _needed(table, [*PARENT, "object", "object_id"], path)
+    return table, child, parent, find_column(table, ["relation", "predicate", "relationship"])
+
+
+def _edges(path: Path) -> pl.DataFrame:
+    table, child, parent, column = edge_table(path)
     relation = pl.lit("is_a") if column is None else col(column).fill_null("").str.strip_chars()
     relation = relation.str.replace(_IS_A, "is_a")
     predicate = pl.when(relation == "replaced_by").then(relation).otherwise(pl.lit("link"))
@@ -101,9 +116,21 @@ def _needed(table: pl.DataFrame, names: list[str], path: Path) -> str:
     return column
 
 
+def source_codes(codes: pl.Series, sources: pl.Series | None) -> pl.Expr:
+    """Each code behind the name of its source, if that is stated."""
+    code, source = pl.lit(codes).str.strip_chars(), pl.lit(sources, pl.String).str.strip_chars()
+    return (
+        pl.when(source != "", ~code.str.starts_with(source + ":")).then(source + ":" + code).otherwise(code)
+    )
+
+
+def list_separator(cells: pl.Series) -> str:
+    """Names may hold semicolons, so those separate only where no cell has a pipe."""
+    return "|" if cells.str.contains("|", literal=True).any() else ";"
+
+
 def _split(cells: pl.Series) -> pl.Series:
-    """The values in each cell. Names may hold semicolons, so those separate only where no cell has a pipe."""
-    separator = "|" if cells.str.contains("|", literal=True).any() else ";"
+    separator = list_separator(cells)
     return (
         cells.str.replace_all("\n", separator).str.split(separator).list.eval(pl.element().str.strip_chars())
     )

@@ -11,7 +11,7 @@ from termkin.formats.ontologies.streaming import kept_rows, pieces
 
 NAME = "umls"
 
-_COLUMNS = {
+COLUMNS = {
     "mrconso": "CUI LAT TS LUI STT SUI ISPREF AUI SAUI SCUI SDUI SAB TTY CODE STR SRL SUPPRESS CVF",
     "mrsty": "CUI TUI STN STY ATUI CVF",
     "mrrel": "CUI1 AUI1 STYPE1 REL CUI2 AUI2 STYPE2 RELA RUI SRUI SAB SL RG DIR SUPPRESS CVF",
@@ -22,20 +22,24 @@ _COLUMNS = {
 _LANGUAGES = {"en": "eng", "es": "spa", "fr": "fre", "de": "ger", "it": "ita", "nl": "dut", "pt": "por"}
 
 
+def read_rows(path: Path, table: str, problems: Problems, columns: str, *conditions: pl.Expr) -> pl.DataFrame:
+    parts = pieces(path, COLUMNS[table].split(), problems, separator="|", ending="|")
+    return kept_rows(parts, columns, *conditions)
+
+
 def read(path: Path, others: dict[str, Path], filters: Filters) -> Document:
     problems, files = Problems(), {"mrconso": path, **others}
 
     def rows(table: str, columns: str, *conditions: pl.Expr) -> pl.DataFrame:
         if table not in files:
             return kept_rows([], columns)
-        parts = pieces(files[table], _COLUMNS[table].split(), problems, separator="|", ending="|")
-        return kept_rows(parts, columns, *conditions)
+        return read_rows(files[table], table, problems, columns, *conditions)
 
     if filters.types and "mrsty" not in files:
         raise InputError("to filter by type, put MRSTY.RRF beside it")
     wanted = (col("SUPPRESS") == "N") & only(col("SAB"), filters.sources)
     language = only(col("LAT"), [_LANGUAGES.get(filters.language, filters.language)])
-    atoms = rows("mrconso", "CUI TS STT ISPREF SAB TTY CODE STR", wanted, language)
+    atoms = rows("mrconso", "CUI TS STT ISPREF SAB TTY CODE SCUI STR", wanted, language)
     types = rows("mrsty", "CUI TUI STY")
     if filters.types:
         typed = types.filter(only(col("TUI"), filters.types) | only(col("STY"), filters.types))
@@ -50,7 +54,8 @@ def read(path: Path, others: dict[str, Path], filters: Filters) -> Document:
     preferred = (col("TS") == "P") & (col("STT") == "PF") & (col("ISPREF") == "Y")
     scope = pl.when(preferred).then(pl.lit("label")).otherwise(pl.lit("exact"))
     abbreviation = pl.when(col("TTY").is_in(["AB", "ACR"])).then(pl.lit("abbreviation"))
-    codes = atoms.select("CUI", "SAB", "CODE").filter(col("CODE") != "NOCODE").unique(maintain_order=True)
+    codes = pl.concat(atoms.select("CUI", "SAB", CODE=column) for column in ("CODE", "SCUI"))
+    codes = codes.filter(~col("CODE").is_in(["", "NOCODE"])).unique(maintain_order=True)
     definitions = rows("mrdef", "CUI DEF", wanted).filter(col("CUI").is_in(kept))
     release = rows("mrdoc", "EXPL", col("VALUE") == "umls.release.name")["EXPL"]
     statements = [

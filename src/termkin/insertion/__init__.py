@@ -1,0 +1,1 @@
+"""New names into a vocabulary: each joins a concept, or is a new one."""

@@ -1,0 +1,68 @@
+"""The concepts that compete for each name, and how near their names are to it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from termkin.arrays import Bools, Floats, Ints, Ragged, largest
+from termkin.insertion.vocabulary import Vocabulary
+from termkin.insertion.wording import Phrases, paired_cosines
+from termkin.parallel import in_parallel, slices
+
+_PAIRS_AT_ONCE = 10_000
+_PRECEDENT_WORTH = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Shortlist:
+    """Matrices of texts by candidates. Where `valid` is false, a cell holds some concept only as padding.
+
+    `name` is the row of the concept's name that fits the text best. `other_name` is its label, or the next
+    best if that is the label.
+    """
+
+    terms: Ints
+    valid: Bools
+    name: Ints
+    other_name: Ints
+    cosine: Floats
+    mean_cosine: Floats
+    precedents: Floats
+
+    @classmethod
+    def find(cls, asked: Phrases, vocabulary: Vocabulary, width: int) -> Self:
+        texts, found = (column.to_numpy() for column in vocabulary.retrieve(asked, width))
+        terms = Ragged.from_pairs(texts, found, len(asked)).padded(width)
+        filled = np.where(terms >= 0, terms, vocabulary.names.term_of[vocabulary.rows[0]])
+        names = nearest_names(asked, vocabulary, np.arange(len(asked)).repeat(width), filled.ravel())
+        return cls(filled, terms >= 0, **{each.name: each.to_numpy().reshape(terms.shape) for each in names})
+
+    def __getitem__(self, rows: slice) -> Self:
+        return type(self)(*(values[rows] for values in vars(self).values()))
+
+
+def nearest_names(asked: Phrases, vocabulary: Vocabulary, texts: Ints, terms: Ints) -> pl.DataFrame:
+    """The fields of a `Shortlist` from `name` on, for each pair of a text and a term."""
+    wording = vocabulary.wording
+
+    def batch(pairs: slice) -> pl.DataFrame:
+        names = vocabulary.by_term.take(terms[pairs])
+        own, strings = texts[pairs][names.rows], vocabulary.names.string_of[names.values]
+        cosines = paired_cosines(asked.vectors, own, wording.index.vectors, strings)
+        precedents = vocabulary.edits.precedents(asked.marks[own], wording.marks[names.values])
+        same = (asked.forms.gather(own) == wording.forms.gather(names.values)).to_numpy()
+        order = np.lexsort((-cosines - same - _PRECEDENT_WORTH * (precedents > 0), names.rows))
+        label, (best, second) = names.offsets[:-1], Ragged(names.offsets, order).padded(2).T
+        return pl.DataFrame(
+            {
+                "name": names.values[best],
+                "other_name": names.values[np.where((best == label) & (second >= 0), second, label)],
+                "cosine": cosines[best],
+                "mean_cosine": np.bincount(names.rows, cosines) / names.lengths,
+                "precedents": largest(names.rows, precedents.astype(np.float32), len(names)),
+            }
+        )
+
+    return pl.concat(in_parallel(batch, slices(max(len(terms), 1), _PAIRS_AT_ONCE)))

@@ -1,0 +1,126 @@
+"""A vocabulary, or what is left of it when some names are held out, and the search for its concepts."""
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from termkin.arrays import Bools, Ints, Ragged
+from termkin.insertion.edits import Edits
+from termkin.insertion.wording import Phrases, Wording, counted, initials, listed, paired_cosines
+from termkin.parallel import in_parallel, slices
+from termkin.retrieval.search import Search
+
+TEXTS_AT_ONCE = 512
+
+_RARE = 150  # A word or spelling that more names have is left to the encoder.
+_RARITY_WORTH = 0.025
+_STRINGS_A_CONCEPT = 4
+_STRINGS_FOR_ANALOGY = 6
+_MOST_BY_ANALOGY = 3
+
+
+class Vocabulary:
+    """`rows` are the kept rows of the ontology's names. `term_words` counts a term's names with a word."""
+
+    def __init__(self, wording: Wording, search: Search, kept: Bools | bool = True) -> None:
+        self.wording, self._search = wording, search
+        names = self.names = wording.index.names
+        ontology = self.ontology = names.ontology
+        self.rows = np.flatnonzero((names.string_of >= 0) & kept)
+        terms, bags = names.term_of[self.rows], wording.bags(self.rows)
+        self.by_term = Ragged.from_pairs(terms, self.rows, len(ontology))
+        self._by_string = Ragged.from_pairs(names.string_of[self.rows], self.rows, len(names.strings))
+        self._by_mark = self.rows[np.argsort(wording.marks[self.rows], kind="stable")]
+        self._marks = wording.marks[self._by_mark]
+        self._rare = _rare_keys(wording.forms.gather(self.rows), bags, self.rows)
+        self.edits = Edits(wording, self.rows)
+
+        self.term_words = counted(terms, np.arange(len(terms)), (len(ontology), len(terms))) @ bags
+        self.term_words.sort_indices()
+        self.frequency = np.bincount(self.term_words.indices, minlength=len(wording.words))
+        present, ancestors = self.by_term.lengths > 0, ontology.hierarchy.ancestors
+        self.rarity = (1 - np.log1p(self.frequency) / np.log(present.sum() + 50)).astype(np.float32)
+        self.descendants = np.bincount(ancestors.values[present[ancestors.rows]], minlength=len(ontology))
+        stated = ontology.annotations.filter(key="semantic_type")
+        types = stated["value"].rank("dense").to_numpy()
+        self.types = counted(stated["term"].to_numpy(), types, (len(ontology), types.max(initial=0) + 1))
+
+    def retrieve(self, asked: Phrases, count: int) -> pl.DataFrame:
+        """Up to `count` concepts as `text` and `term`, best first. Three kinds of search take turns."""
+
+        def batch(rows: slice) -> pl.DataFrame:
+            return self._retrieve(asked[np.arange(len(asked))[rows]], count).with_columns(
+                pl.col("text") + rows.start
+            )
+
+        return pl.concat(in_parallel(batch, slices(len(asked), TEXTS_AT_ONCE)))
+
+    def _retrieve(self, asked: Phrases, count: int) -> pl.DataFrame:
+        strings, _ = self._search.nearest(asked.vectors, count * _STRINGS_A_CONCEPT)
+        near = self._near(strings)
+        analogous = self._by_analogy(asked, *self._near(strings[:, :_STRINGS_FOR_ANALOGY]))
+        searches = (
+            (near, count, 2),
+            (self._by_rare_words(asked), count, 3),
+            (analogous, _MOST_BY_ANALOGY, 2),
+        )
+        lists = [
+            _first_of_each(
+                pl.DataFrame({"text": texts, "term": self.names.term_of[rows]}), most
+            ).with_columns(place=pl.int_range(pl.len()).over("text") * step)
+            for (texts, rows), most, step in searches
+        ]
+        return _first_of_each(pl.concat(lists).sort("text", "place", maintain_order=True), count)
+
+    def _near(self, strings: Ints) -> tuple[Ints, Ints]:
+        rows = self._by_string.take(strings.ravel())
+        return rows.rows // strings.shape[1], rows.values
+
+    def _by_analogy(self, asked: Phrases, texts: Ints, near: Ints) -> tuple[Ints, Ints]:
+        """Names that are to the text as a near name's synonyms are to it.
+
+        "SLC22A12 protein, human" is also "URAT1 protein, human", which leads to the rat's.
+        """
+        marks, synonyms = self.wording.marks, self.by_term.take(self.names.term_of[near])
+        wanted = (asked.marks[texts] - marks[near])[synonyms.rows] + marks[synonyms.values]
+        places = np.searchsorted(self._marks, wanted).clip(max=len(self._marks) - 1)
+        found = self._marks[places] == wanted
+        return texts[synonyms.rows[found]], self._by_mark[places[found]]
+
+    def _by_rare_words(self, asked: Phrases) -> tuple[Ints, Ints]:
+        keys = _keys(asked.forms, asked.bags).unique()
+        starts, ends = (self._rare["key"].search_sorted(keys["key"], side) for side in ("left", "right"))
+        places = keys.select("text", place=pl.int_ranges(starts, ends)).explode("place").drop_nulls()
+        shared = self._rare[places["place"]].drop("key").with_columns(places["text"])
+        shared = shared.group_by("text", "row").sum()
+        texts, rows = (shared[column].to_numpy().astype(np.int64) for column in ("text", "row"))
+        cosines = paired_cosines(asked.vectors, texts, self.wording.index.vectors, self.names.string_of[rows])
+        order = np.lexsort((rows, -cosines - _RARITY_WORTH * np.sqrt(shared["rarity"].to_numpy()), texts))
+        return texts[order], rows[order]
+
+
+def _first_of_each(pairs: pl.DataFrame, count: int) -> pl.DataFrame:
+    """Each `text`'s first different `term`s."""
+    different = pairs.select("text", "term").unique(keep="first", maintain_order=True)
+    return different.filter(pl.int_range(pl.len()).over("text") < count)
+
+
+def _rare_keys(forms: pl.Series, bags: sparse.csr_array, rows: Ints) -> pl.DataFrame:
+    keys = _keys(forms, bags).with_columns(names=pl.len().over("key")).filter(pl.col("names") <= _RARE)
+    # Whole numbers add up to the same in any order.
+    rarity = (100 - 50 * pl.col("names").log(_RARE)).cast(pl.Int32)
+    return keys.select("key", row=rows[keys["text"].to_numpy()].astype(np.int32), rarity=rarity).sort("key")
+
+
+def _keys(forms: pl.Series, bags: sparse.csr_array) -> pl.DataFrame:
+    """What a `text` is found by: each word, and without spaces each code, its initials and all of it."""
+    words, texts = listed(bags), forms.to_frame("form").with_row_index("text")
+    codes = texts.with_columns(pl.col("form").str.extract_all(r"[a-z]+ ?\d+")).explode("form")
+    spelled = pl.concat([texts, codes, texts.with_columns(form=initials(forms))])
+    spelled = spelled.with_columns(pl.col("form").str.replace_all(" ", "", literal=True))
+    return pl.concat(
+        [
+            pl.DataFrame({"text": words.rows.astype(np.uint32), "key": words.values.astype(np.uint64)}),
+            spelled.filter(pl.col("form").str.len_bytes() >= 3).select("text", key=pl.col("form").hash()),
+        ]
+    )
