@@ -98,6 +98,7 @@ def test_a_difference_is_named_and_never_accepted(comparer, ours, theirs, differ
         ("Cough in the last year", "Cough during past twelve months"),
         ("Age at recruitment", "Age (years)"),
         ("Age-related macular degeneration", "age related macular degeneration"),
+        ("Diabetes", "Diabetes mellitus"),
         ("<b>Height</b>", "Height (cm)"),
         ("Leg BMD (bone mineral density)", "Leg BMD"),
         ("41202#K80#K80 Cholelithiasis", "Cholelithiasis"),

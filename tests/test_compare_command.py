@@ -152,6 +152,7 @@ def test_the_command_draws_a_picture(tmp_path):
         ([NORTH, SOUTH, "--pairs"], "takes one file, not 2"),
         ([NORTH, "--one-to-one"], "does not apply to a single list"),
         ([NORTH, SOUTH, "--context", "notes"], "there is no column 'notes'"),
+        (["numbered.csv", "--pairs"], "'id' holds no texts"),
         (["long.txt", "--pairs"], "two columns of texts"),
         (["long.txt", "--plot", "map.png"], "limit of 300; end its name with .html"),
     ],
@@ -159,6 +160,7 @@ def test_the_command_draws_a_picture(tmp_path):
 def test_bad_requests_are_refused_before_any_work(tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
     written(tmp_path / "long.txt", "".join(f"trait {number}\n" for number in range(302)))
+    written(tmp_path / "numbered.csv", "id,first,second\n1,gout,acne\n")
     with pytest.raises(InputError, match=message):
         run(*arguments)
-    assert [path.name for path in tmp_path.iterdir()] == ["long.txt"]
+    assert {path.name for path in tmp_path.iterdir()} == {"long.txt", "numbered.csv"}

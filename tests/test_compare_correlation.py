@@ -98,9 +98,10 @@ def test_pairs_are_found_in_any_order_and_case_and_missing_ones_are_reported(tmp
         "term1,term2,score\n" + "".join(f"{a},{b},{rank}\n" for rank, (a, b) in enumerate(pairs))
     )
     lines = [f"{b.upper()};{a};0,{rank}\n" for rank, (a, b) in enumerate(pairs[:5])]
-    (tmp_path / "x.csv").write_text("x;y;Similarity\n" + "".join(reversed(lines)))
-    with pytest.warns(TermkinWarning, match="left out 1 pairs"):
+    (tmp_path / "x.csv").write_text("x;y;Similarity\nc;d;NA\n" + "".join(reversed(lines)))
+    with pytest.warns(TermkinWarning) as caught:
         table = correlate({"x": tmp_path / "x.csv"}, tmp_path / "gold.csv")
+    assert "skipped 1 of the rows" in str(caught[0].message) and "left out 1 pairs" in str(caught[1].message)
     assert line(table, "x", "Spearman")["value"] == pytest.approx(1)
     assert holds_similarities(tmp_path / "x.csv")
 

@@ -20,7 +20,7 @@ _WEIGHTS = "pairs.safetensors"
 _CHOICES = len(RELATIONS) - 1  # "Related" is the chooser's none.
 _EXACT, _BROADER, _NARROWER, _RELATED = range(len(RELATIONS))
 _CONVERSE = np.array([_EXACT, _NARROWER, _BROADER, _RELATED])
-_LIKELY = 0.4
+_LIKELY, _SYNONYMS = 0.4, 0.85
 
 
 def converse(relations: Ints, where: Bools) -> Ints:
@@ -77,6 +77,7 @@ class PairModel:
         relations = self.relation(as_choices(inputs), np.ones((count, _CHOICES), bool)).argmax(axis=1)
         # Curators may not mind "severe" before "asthma", but it does make another trait.
         adds_words = (features.columns["literal_2"] == 1) & (features.columns["missed_words_1"] > 0)
+        adds_words &= features.columns["same_landmark"] < _SYNONYMS
         is_likely = probabilities >= _LIKELY
         relations = np.select(
             [adds_words & (is_likely | (relations == _EXACT)), ~is_likely & (relations == _EXACT)],

@@ -86,6 +86,10 @@ def qualifiers(normalised: pl.Series) -> pl.DataFrame:
     bare = text.str.replace_all(f"{_WINDOW}|{_any_of(_PERSONS)}", " ")
     bare = pl.when(has_aspect).then(bare.str.replace_all(_any_of(_ASPECTS), " ")).otherwise(bare)
     bare = bare.str.replace_all(_FRAME, " ").str.replace_all("percentage", "percent")
+    # Unqualified, diabetes is always mellitus.
+    bare = bare.str.replace_all(r"\bdiabetes(?: mellitus)?\b", "diabetes mellitus").str.replace_all(
+        "mellitus insipidus", "insipidus"
+    )
     core = bare.str.replace_all(" +", " ").str.strip_chars().str.replace_all(_LOOSE_ENDS, "")
     texts = normalised.str.replace(_PRESENT_AGE, "age").str.replace(
         r"\bmaternal (care|hypertension|disorder|disease|infect\w+)", "$1 in pregnancy"

@@ -168,6 +168,10 @@ def read_pairs(
         sides = table.columns[:2]
     if table.is_empty():
         raise InputError(f"{name}: there are no rows below the header")
+    if wordless := [side for side in sides if not table[side].str.contains(r"\p{L}").any()]:
+        raise InputError(
+            f"{name}: the column {wordless[0]!r} holds no texts; name the two that do with --column"
+        )
     return table, table[sides[0]], table[sides[1]]
 
 

@@ -1,11 +1,12 @@
 """Files that give a number to pairs of texts: tables of pairs, matrices, and mappings."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from termkin.errors import InputError
+from termkin.errors import InputError, TermkinWarning
 from termkin.formats.mappings import read_mappings
 from termkin.formats.mappings.appended import answer_prefix
 from termkin.formats.mappings.lines import number
@@ -47,6 +48,12 @@ def read_similarities(path: Path, column: str | None = None, *, is_gold: bool = 
     pairs = _pairs(frame[:, 0], frame[:, 1], frame.select(number(values)).to_series())
     if pairs.is_empty():
         raise InputError(f"{path}: the column {values!r} holds no numbers")
+    if skipped := len(frame) - len(pairs):
+        warnings.warn(
+            f"{path}: skipped {skipped:,} of the rows, which lack a text or a number",
+            TermkinWarning,
+            stacklevel=2,
+        )
     return pairs
 
 
