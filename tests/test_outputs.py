@@ -142,6 +142,14 @@ def test_no_column_is_overwritten_and_the_latest_answer_is_read(tmp_path):
     assert set(read_mappings(twice)["id"]) == {"TOY:9", None}
 
 
+def test_the_column_of_texts_is_named_only_where_a_reader_would_miss_it(tmp_path):
+    assert "mapped_column" not in read_table(written(tmp_path, "out.csv")).columns
+    table = TABLE.rename({"trait": "Q2"}).with_columns(trait=pl.lit("a misleading column"))
+    file = read_mapping_file(written(tmp_path, "out.csv", table=table))
+    assert (file.column, file.lines["text"][0]) == ("Q2", "early syphilis")
+    assert file.table.equals(table)
+
+
 def test_rows_keep_their_order_across_batches(tmp_path):
     many = replace(MAPPINGS, rows=pl.Series([3, 0, 2] * 15_000, dtype=pl.UInt32))
     for kind in ("tsv", "parquet"):

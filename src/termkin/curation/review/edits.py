@@ -113,6 +113,8 @@ def _judged(
     terms, is_meant = shown, pl.lit(True)
     if edit.term:
         position = ontology.positions([edit.term])[0]
+        if position < 0 and edit.term not in pl.concat([shown["id"], options["id"]]):
+            raise InputError(f"{edit.term}: no such term")
         id = ontology.terms["id"][int(position)] if position >= 0 else edit.term
         is_meant, given = pl.col("id") == id, _with_relation(id, shown, options, texts, ontology)
         if edit.kind in ("approve", "reject"):
@@ -126,8 +128,7 @@ def _judged(
             relation=pl.when(is_meant).then(pl.lit(str(edit.relation))).otherwise("relation")
         )
     is_none, positions = (terms["id"] == NONE_FITS).to_numpy(), usable_terms(terms["id"], ontology)
-    known = pl.Series(ontology.positions(terms["id"]), dtype=pl.Int64).replace(-1, None)
-    terms = terms.with_columns(label=ontology.terms["label"].gather(known))
+    terms = terms.join(ontology.terms.select("id", "label"), on="id", how="left", maintain_order="left")
     if edit.kind == "reject":
         return terms.filter(~is_none).with_columns(role=pl.lit("rejected"))
     unusable = terms.filter((positions < 0) & ~is_none)

@@ -1,6 +1,7 @@
 """From a file of mappings, or of texts that have none yet, to the tables of a new review."""
 
 import io
+import warnings
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
@@ -8,13 +9,14 @@ import polars as pl
 
 from termkin.curation.review.history import IMPORT, as_lines
 from termkin.curation.review.options import usable_terms
-from termkin.errors import InputError
+from termkin.errors import InputError, TermkinWarning
 from termkin.formats.mappings import MappingFile
-from termkin.formats.mappings.file import NO_ANSWER
+from termkin.formats.mappings.file import NO_ANSWER, described
 from termkin.formats.tables import require_column
 from termkin.mapping.mapper import Mapper
 from termkin.ontology import Ontology, Source
 from termkin.results import UNNAMED, Mappings, Status
+from termkin.text.normalise import normalise
 
 SEARCHED = 10
 CANDIDATE_SCHEMA = pl.Schema(
@@ -35,6 +37,17 @@ def check_ontology(candidates: pl.DataFrame, ontology: Ontology, name: object) -
         raise InputError(f"{name}: none of its terms, such as {ids[0]}, is in {known}; check --to")
 
 
+def _check_labels(lines: pl.DataFrame, ontology: Ontology, name: object) -> None:
+    """Ids that are row numbers, as `compare` may give, are found in any table."""
+    sample = lines.drop_nulls(["id", "label"]).unique("id", maintain_order=True).head(500)
+    labels = described(sample, ontology)["label"]
+    if 2 * (normalise(labels) != normalise(sample["label"])).sum() > len(sample):
+        message = (
+            f"{name}: most of its terms have another label in {releases_of(ontology.sources)}; check --to"
+        )
+        warnings.warn(message, TermkinWarning, stacklevel=4)
+
+
 def new_tables(
     file: MappingFile, source: dict[str, str | None], mapper: Mapper, subjects: Ontology | None
 ) -> dict[str, pl.DataFrame]:
@@ -46,6 +59,7 @@ def new_tables(
         file = replace(file, code_column=require_column(file.table, code_column, name))
     mappings = file.mappings(ontology, subjects)
     check_ontology(mappings.matches, ontology, name)
+    _check_labels(file.lines, ontology, name)
     items = mappings.answers.select(pl.int_range(pl.len()).alias("item"), pl.all())
     if mappings.subjects is not None:
         items = items.hstack(mappings.subjects.select(SUBJECT_COLUMNS))

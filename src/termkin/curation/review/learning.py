@@ -19,6 +19,7 @@ from termkin.encoders.static import StaticEncoder
 from termkin.engine.found import KNOWN
 from termkin.ontology import Ontology
 from termkin.parallel import slices
+from termkin.results import Relation
 from termkin.retrieval.vectors import Vectors
 from termkin.text.normalise import normalise, split_words
 
@@ -174,11 +175,13 @@ class Learner:
             self._ancestors.take(lead),
         )
         word_share, is_lead = words.lengths[words.rows] ** -0.5, terms == lead
+        relations = cells["relation"].cast(pl.Enum(Relation)).to_physical().fill_null(len(Relation))
         traits = [
             0.6 * (cells["origin"] == "borrowed").to_numpy(),
             0.6 * (among(each << 32 | terms, above_lead.rows << 32 | above_lead.values) & ~is_lead),
             0.6 * (self._sizes[terms] == 0),
             0.15 * self._sizes[terms],
+            0.5 * np.log1p(np.bincount(leads, minlength=count)[terms] - is_lead),
             0.25 * is_lead,
             0.25 * np.ones(len(cells)),
             0.08 * np.log(cells["prior"].to_numpy()) * (cells["origin"] != "borrowed").to_numpy(),
@@ -187,6 +190,7 @@ class Learner:
             (each, self._prefixes[terms], 1.6),
             (each, self._prefixes[terms] * count + self._prefixes[lead], 1.5),
             (each, terms * count + lead, 0.6),
+            (each, 2 * relations.to_numpy() + is_lead, 0.5),
             (above.rows, above.values, 1.6 * above.lengths[above.rows] ** -0.5),
             (words.rows, words.values * count + terms[words.rows], 1.8 * word_share),
             (words.rows, words.values, 0.7 * word_share * is_lead[words.rows]),

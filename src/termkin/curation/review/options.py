@@ -8,6 +8,7 @@ from termkin.curation.review.history import History
 from termkin.engine.decide import ACCEPT_FROM
 from termkin.ontology import Ontology
 from termkin.results import Status
+from termkin.text.normalise import distinct
 
 NONE_FITS = ""
 """The id of the option that says so. As a `term`, it comes after the ontology's last."""
@@ -25,7 +26,8 @@ _FILLED = ("confidence", "relation", "matched_name", "matched_scope", "score")
 
 def usable_terms(ids: pl.Series, ontology: Ontology) -> Ints:
     """The position of each term that may be approved, or -1."""
-    positions = ontology.positions(ids)
+    different, places = distinct(ids.fill_null(NONE_FITS))
+    positions = ontology.positions(different)[places.to_numpy()]
     is_usable = np.append(~ontology.terms["obsolete"].to_numpy(), False)
     return np.where(is_usable[positions], positions, -1).astype(np.int64)
 

@@ -11,7 +11,7 @@ from termkin.formats.mappings.export import Export
 from termkin.formats.mappings.file import MappingFile
 from termkin.formats.mappings.lines import REMARKS, complete, pick, rank_in_order, unmigrated, word
 from termkin.formats.tables import find_column, require_column
-from termkin.formats.tables.columns import column_key
+from termkin.formats.tables.columns import column_key, obvious_text_column
 from termkin.formats.tables.layout import BATCH_ROWS
 from termkin.formats.tables.reading import text_column
 from termkin.results import Mappings, Status
@@ -33,6 +33,7 @@ _ANSWER_COLUMNS = {
 _MATCH_FIELDS = ("id", "label", "relation", "confidence", "score")
 _REJECTION_FIELDS = ("id", "label", "relation", "reviewer", "date")
 _DECISION_COLUMNS = {"decided_by": "reviewer", "decided_at": "date", "review_comment": "comment"}
+_HINT = "mapped_column"
 _FIELDS = tuple(dict.fromkeys((*_MATCH_FIELDS, *REMARKS, *_REJECTION_FIELDS)))
 _WORDY = "termlabel|matchedname|parentlabels|newconcept"  # Columns of answers that could pass for texts.
 _NUMBERED = rf"(term|candidate|rejected)(\d{{1,4}})({'|'.join(_FIELDS)})"
@@ -45,7 +46,8 @@ def appended_batches(export: Export, table: pl.DataFrame | None) -> Iterator[pl.
         table = _asked(mappings)[mappings.rows]
     decided = _DECISION_COLUMNS if export.is_reviewed else {}
     details = [] if mappings.details is None else mappings.details.get_columns()
-    prefix = _free_prefix(table, [*decided, *(cells.name for cells in details)])
+    hint = _hint(table, mappings.answers["text"].gather(mappings.rows))
+    prefix = _free_prefix(table, [*decided, *hint, *(cells.name for cells in details)])
     if prefix:
         log.info("The table has columns named like termkin's own, so the new ones begin with %r", prefix)
     most = export.extents.max().fill_null(0).row(0, named=True)
@@ -72,6 +74,7 @@ def appended_batches(export: Export, table: pl.DataFrame | None) -> Iterator[pl.
             release=pl.col("ontology").replace_strict(releases, default="; ".join(releases.values())),
         )
         columns = {name: best[field] for name, field in _ANSWER_COLUMNS.items()}
+        columns |= {name: pl.repeat(title, len(rows), eager=True) for name, title in hint.items()}
         columns |= {f"term_{field}": best[field] for field in parts}
         for offset in range(1, most["terms"]):
             match = nth_match(answers, pl.lit(offset), terms)
@@ -98,6 +101,24 @@ def _asked(mappings: Mappings) -> pl.DataFrame:
     )
 
 
+def _hint(table: pl.DataFrame, texts: pl.Series) -> dict[str, str]:
+    """Names the column of texts, where a reader would otherwise miss it or take another."""
+    table = table.select(pl.col(pl.String))
+    holding = [cells.name for cells in table if cells.fill_null("").equals(texts)]
+    if not holding or (_subject_column(table) or obvious_text_column(_unanswered(table))) in holding:
+        return {}
+    return {_HINT: holding[0]}
+
+
+def _subject_column(table: pl.DataFrame) -> str | None:
+    return find_column(table, "subject_id") and find_column(table, "subject_label")
+
+
+def _unanswered(table: pl.DataFrame) -> pl.DataFrame:
+    own = (cells for cells in table if not re.fullmatch(rf"(termkin\d*)?({_WORDY})", column_key(cells.name)))
+    return unmigrated(pl.DataFrame(list(own)))
+
+
 def _prefixes() -> Iterator[str]:
     return chain(["", "termkin_"], (f"termkin{number}_" for number in count(2)))
 
@@ -121,19 +142,16 @@ def answer_prefix(frame: pl.DataFrame) -> str | None:
 
 
 def read_appended(frame: pl.DataFrame, prefix: str, column: str | None, name: str) -> MappingFile:
-    if find_column(frame, "subject_id"):
-        column = column or find_column(frame, "subject_label")
     # Before the answer, a column with the name of a decision's is the user's own.
     start = frame.columns.index(require_column(frame, f"{prefix}term_id", name))
     theirs = frame.select(
         title
         for place, title in enumerate(frame.columns)
-        if not _is_ours(title, prefix, _DECISION_COLUMNS if place > start else ())
+        if not _is_ours(title, prefix, [*_DECISION_COLUMNS, _HINT] if place > start else ())
     )
-    unanswered = [
-        cells for cells in theirs if not re.fullmatch(rf"(termkin\d*)?({_WORDY})", column_key(cells.name))
-    ]
-    column = text_column(theirs if column else unmigrated(pl.DataFrame(unanswered)), column, name)
+    hinted = pick(frame.drop(theirs.columns), title=prefix + _HINT)["title"].drop_nulls().head(1)
+    column = column or find_column(theirs, hinted) or _subject_column(theirs)
+    column = text_column(theirs if column else _unanswered(theirs), column, name)
     rows = pick(frame, status=f"{prefix}status", reason=f"{prefix}reason")
     rows = rows.with_columns(text=frame[column].fill_null("")).with_row_index("row")
     if find_column(frame, "subject_ontology"):

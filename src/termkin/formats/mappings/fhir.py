@@ -16,6 +16,7 @@ from termkin.ontology import Source
 from termkin.results import DECISION_SCHEMA, Relation, Status
 
 _REJECTED = "rejected"
+_COMMENT = f"{NAMESPACE}comment"  # An extension, for an element that has no target to hold one.
 # R4 says what the target is, and R5 what the source is, so "narrower" changes sides.
 _R4_CODES = {
     _REJECTED: "disjoint",
@@ -72,8 +73,11 @@ def _elements(export: Export, source: Source, release: int) -> Iterator[dict[str
         for _, grouped in groupby(lines.iter_rows(named=True), itemgetter("subject")):
             terms = list(grouped)
             element = {"code": terms[0]["code"], "display": terms[0]["text"]}
-            if release == 5 and terms[0]["id"] is None:  # Such an element may have no target.
-                yield element | ({"noMap": True} if terms.pop(0)["status"] == Status.NONE else {})
+            if release == 5 and terms[0]["id"] is None and (none := terms.pop(0))["status"] == Status.NONE:
+                credit = {"extension": [{"url": _COMMENT, "valueString": _comment(none)}]}
+                yield (
+                    element | {"noMap": True} | (credit if none["reviewer"] else {})
+                )  # It may have no target.
             if terms:
                 yield element | {"target": [_target(term, release) for term in terms]}
 
@@ -95,6 +99,13 @@ def _comment(term: dict[str, Any]) -> str:
     return "; ".join(f"{field}: {term[field]}" for field in _COMMENTED if term[field] not in (None, ""))
 
 
+def _no_map(element: dict[str, Any]) -> list[dict[str, str]]:
+    own = [
+        {"comment": each["valueString"]} for each in element.get("extension", ()) if each["url"] == _COMMENT
+    ]
+    return (own or [{}]) if element.get("noMap") else []
+
+
 def read_fhir(data: bytes, name: str) -> pl.DataFrame:
     """A ConceptMap of either release."""
     try:
@@ -107,7 +118,7 @@ def read_fhir(data: bytes, name: str) -> pl.DataFrame:
             )
             for group in json.loads(decode(data, name)).get("group", ())
             for element in group["element"]
-            for target in element.get("target") or [{}] * element.get("noMap", False)
+            for target in element.get("target") or _no_map(element)
         ]
         columns = dict.fromkeys(["subject_id", "text", "id", "label", "remark", "relation"], pl.String)
         lines = pl.DataFrame(found, columns, orient="row")

@@ -21,6 +21,7 @@ def text2term_batches(export: Export) -> Iterator[pl.DataFrame]:
         .then(pl.lit("rejected"))
         .otherwise(pl.lit("candidate"))
     )
+    tags = [role, "status:" + pl.col("status")] + ["relation:" + pl.col("relation")] * export.is_reviewed
     columns = {
         "Source Term ID": pl.coalesce("code", "minted"),
         "Source Term": pl.col("text"),
@@ -28,7 +29,7 @@ def text2term_batches(export: Export) -> Iterator[pl.DataFrame]:
         "Mapped Term CURIE": pl.col("id"),
         "Mapped Term IRI": pl.col("iri"),
         "Mapping Score": pl.coalesce("confidence", "score", 0.0).round(3),
-        "Tags": pl.concat_str(role, "status:" + pl.col("status"), pl.lit(export.releases), separator=","),
+        "Tags": pl.concat_str(*tags, pl.lit(export.releases), separator=",", ignore_nulls=True),
     }
     return (lines.select(**columns) for lines in export.lines(candidates=True, rejections=True))
 
@@ -50,5 +51,6 @@ def read_text2term(frame: pl.DataFrame) -> pl.DataFrame:
         chosen=(pl.col("rank") == 1) | word("tags").str.starts_with("answer,status:").fill_null(False),
         rejected=word("tags").str.starts_with("rejected,status:").fill_null(False),
         status=word("tags").str.extract(",status:([^,]+)").fill_null(Status.REVIEW.value),
+        relation=word("tags").str.extract(",relation:([^,]+)"),
         score=pl.when(pl.col("id").is_not_null()).then("score"),
     )

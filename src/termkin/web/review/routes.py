@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -41,6 +41,12 @@ Item = Annotated[int, Field(ge=0, lt=1 << 32)]
 Words = Annotated[str, Query(max_length=500)]
 
 
+@dataclass(frozen=True)
+class SeenRow(Seen):
+    item: Item
+    version: Item
+
+
 class Signed(BaseModel):
     reviewer: Name
 
@@ -50,7 +56,7 @@ class Decision(Signed):
 
     edit: Edit
     items: list[Item]
-    seen: list[Seen] = []
+    seen: list[SeenRow] = []
     listing: Listing | None = None
     through: Annotated[int, Field(ge=-1, lt=1 << 62)] = -1
 
