@@ -92,6 +92,8 @@ def test_without_decisions_an_export_says_what_the_file_did(review, tmp_path):
 def test_a_rejection_brings_up_the_next_best_and_approving_the_term_lifts_it(review):
     review.decide(Edit("reject"), [SUGAR, TEA], "Ann")
     assert (terms(review, SUGAR), terms(review, TEA)) == ([(term(8), "broader")], [("", None)])
+    answer = review.mappings()[SUGAR]  # Nobody has asked for the next best.
+    assert (answer.status, answer.best, answer.candidates[0].id) == ("review", None, term(8))
     review.decide(Edit("approve", "clinic_0058"), [SUGAR], "Ann")
     assert terms(review, SUGAR) == [(term(58), "related")]
     assert review.mappings().rejections["id"].to_list() == [term(57)]
@@ -267,9 +269,7 @@ def test_an_alignment_stays_one(opened, tmp_path):
     review = opened("a.tsv", content, subjects=Ontology.from_frames(names))
     review.decide(Edit("reject"), [1], "Ann")
     review.export(tmp_path / "out.rdf")
-    assert read_mappings(tmp_path / "out.rdf").filter(pl.col("rejected") | (pl.col("row") == 0)).select(
-        "subject_id", "text", "id", "rejected"
-    ).rows() == [
+    assert read_mappings(tmp_path / "out.rdf").select("subject_id", "text", "id", "rejected").rows() == [
         ("http://a#1", "Asthma", f"{iri}0003", False),
         ("http://a#2", "Cough", f"{iri}0006", True),
     ]

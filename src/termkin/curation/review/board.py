@@ -8,7 +8,7 @@ import polars as pl
 
 from termkin.curation.review.history import STATES, History
 from termkin.curation.review.importing import SUBJECT_COLUMNS
-from termkin.curation.review.options import NONE_FITS, suggested
+from termkin.curation.review.options import NEXT_BEST, NONE_FITS, suggested
 from termkin.formats.mappings.file import described
 from termkin.ontology import Ontology, Source
 from termkin.results import (
@@ -21,7 +21,7 @@ from termkin.results import (
 )
 
 _OF_A_PAIR = ("matched_name", "matched_scope", "score", "span_start", "span_end", "differences", "ancestor")
-_APPROVED, _NONE = "approved in review", "none fits, by review"
+_APPROVED, _NONE, _REJECTED = "approved in review", "none fits, by review", "rejected in review"
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +87,12 @@ class Board:
         """A decided item has its terms alone. An open one has its suggestion, and the file's candidates."""
         shown, lines, pair = self.shown(), self.history.current, ["item", "id"]
         rejected = lines.filter(role="rejected")
+        # To reject a term is not to ask for the next best, which some formats could not mark as a guess.
+        is_unasked = pl.col("reason") == NEXT_BEST
+        shown = shown.with_columns(
+            id=pl.when(is_unasked).then(pl.lit(NONE_FITS)).otherwise("id"),
+            reason=pl.when(is_unasked).then(pl.lit(_REJECTED)).otherwise("reason"),
+        )
         chosen = shown.drop(_OF_A_PAIR).join(
             self.options.select(*pair, *_OF_A_PAIR), on=pair, how="left", maintain_order="left"
         )

@@ -240,7 +240,8 @@ def _matrix(places: Ints, keys: Ints, values: Floats, known: Ints, count: int) -
 
 def _log_odds(cells: pl.DataFrame) -> Floats:
     """Against the right term being none of the options."""
-    return (cells["start"] / cells["unlisted"]).log().to_numpy()
+    odds: Floats = (cells["start"] / cells["unlisted"]).log().to_numpy()
+    return odds
 
 
 def _is_among(cells: pl.DataFrame, lines: pl.DataFrame) -> Bools:

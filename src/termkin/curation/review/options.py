@@ -14,10 +14,10 @@ NONE_FITS = ""
 """The id of the option that says so. As a `term`, it comes after the ontology's last."""
 
 LEARNED = "suggested by the decisions so far"
-_NEXT = "the next best after a rejection"
+NEXT_BEST = "the next best after a rejection"
 _UNUSABLE = "the term is obsolete, or not in the ontology"
 _LEAST, _MOST = 5e-4, 0.995
-_UNKNOWN, _NOT_FOUND_AGAIN = 0.5, 0.01
+_UNKNOWN, _NOT_FOUND_AGAIN, _NO_EQUIVALENT = 0.5, 0.01, 0.1
 # Of the probability that no candidate has, the part that goes to none fitting and not to an unlisted term.
 _NONE_IF_SAID, _NONE_OTHERWISE = 0.5, 0.05
 _HEAD_START = 1.5
@@ -52,6 +52,12 @@ def first_options(items: pl.DataFrame, candidates: pl.DataFrame, ontology: Ontol
     )
     # The file may come from another job or system, so what is found since shares what it leaves over.
     found = found.join(listed, on=["item", "id"], how="anti", maintain_order="left")
+    is_answered = _sums(listed.with_columns(n=pl.col("origin") == "answer"), "n", len(items)) > 0
+    # That `align` or `insert` saw no equivalent is not put in doubt by a broader term.
+    is_beside = (
+        ~is_answered[found["item"].to_numpy()] & (found["relation"] != "exact").fill_null(False).to_numpy()
+    )
+    found = found.with_columns(pl.col("confidence") * np.where(is_beside, _NO_EQUIVALENT, 1))
     room = (1 - _sums(listed, "confidence", len(items))).clip(1 - _MOST)
     scale = np.minimum(1, room / _sums(found, "confidence", len(items)).clip(_LEAST))
     found = found.with_columns(pl.col("confidence") * scale[found["item"].to_numpy()])
@@ -60,8 +66,7 @@ def first_options(items: pl.DataFrame, candidates: pl.DataFrame, ontology: Ontol
         prior=pl.col("confidence").fill_null(_UNKNOWN).clip(_LEAST)
     )
     total = _sums(terms, "prior", len(items))
-    is_blank, is_answered = ~items["text"].str.contains(r"\S").to_numpy(), np.zeros(len(items), bool)
-    is_answered[terms.filter(origin="answer")["item"].to_numpy()] = True
+    is_blank = ~items["text"].str.contains(r"\S").to_numpy()
     share = np.select([is_answered, is_blank], [_NONE_OTHERWISE, _MOST], _NONE_IF_SAID)
     none = items.select(
         "item",
@@ -84,7 +89,7 @@ def first_options(items: pl.DataFrame, candidates: pl.DataFrame, ontology: Ontol
 
 
 def _sums(options: pl.DataFrame, column: str, count: int) -> np.typing.NDArray[np.float64]:
-    weights = options[column].fill_null(0).to_numpy()
+    weights = options[column].cast(pl.Float64).fill_null(0).to_numpy()
     return np.bincount(options["item"].to_numpy(), weights, count).astype(np.float64)
 
 
@@ -120,6 +125,6 @@ def suggested(options: pl.DataFrame, items: pl.DataFrame, history: History) -> p
         .when(is_kept)
         .then("reason")
         .when(has_rejection)
-        .then(pl.lit(_NEXT))
+        .then(pl.lit(NEXT_BEST))
         .otherwise(pl.lit(LEARNED)),
     )

@@ -114,7 +114,7 @@ def read_fhir(data: bytes, name: str) -> pl.DataFrame:
                 element["code"],
                 element.get("display"),
                 *map(target.get, ("code", "display", "comment")),
-                _MEANINGS.get(target.get("equivalence") or target.get("relationship")),
+                _MEANINGS.get(target.get("equivalence") or target.get("relationship", "")),
             )
             for group in json.loads(decode(data, name)).get("group", ())
             for element in group["element"]

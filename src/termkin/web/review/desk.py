@@ -1,6 +1,7 @@
 """The review that a server has open, and the work that goes on behind the page."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable
 from itertools import count
@@ -16,6 +17,8 @@ from termkin.parallel import keep_to_this_thread
 log = logging.getLogger("termkin")
 
 _SECONDS_IDLE = 2
+# A request lets go of the interpreter hundreds of times, and each time waits this long for the worker to.
+_SWITCH_INTERVAL = 0.0002
 
 
 class Desk:
@@ -28,9 +31,12 @@ class Desk:
         self.opened: Review | None = None
 
     def __enter__(self) -> Self:
+        self._usual_interval = sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_INTERVAL)
         return self
 
     def __exit__(self, *_: object) -> None:
+        sys.setswitchinterval(self._usual_interval)
         self._stop.set()
         self.wake()
         if self.opened:

@@ -86,7 +86,7 @@ def _candidates(review: Review, board: Board, row: Json) -> list[Json]:
         line["id"]: offered.pop(line["id"], line) | {"rejected": True} for line in rejected.to_dicts()
     }
     own = [offered.pop(term["id"], {}) | term | {"chosen": True} for term in row["terms"]]
-    candidates = [*own, *list(offered.values())[:_CANDIDATES], *turned_down.values()]
+    candidates: list[Json] = [*own, *list(offered.values())[:_CANDIDATES], *turned_down.values()]
     for candidate, term in zip(
         candidates, ontology.positions(each["id"] for each in candidates).tolist(), strict=True
     ):

@@ -5,6 +5,7 @@ import { $, confidence, counted, fill, h, number, pause, when } from "./dom.js";
 
 const TYPING_PAUSE = 60;
 const MOVING_PAUSE = 15; // So that a row that is only passed over costs no request.
+const READING_PAUSE = 120;
 const SYNONYMS = 8;
 const DONE = {
   approve: "Approved",
@@ -23,6 +24,7 @@ export class Detail {
   picked = null;
   #row = null;
   #about = null;
+  #ahead = null;
   #hits = null;
   #term = null;
   #among = []; // The list that `step` goes through.
@@ -34,12 +36,13 @@ export class Detail {
     Object.assign(this, { received, changed });
   }
 
-  show(row) {
+  /** What there is to show of the `next` item is fetched beforehand. */
+  show(row, next) {
     if (row === this.#row) return;
     const old = this.#row;
     this.#row = row;
     if (row?.item !== old?.item) {
-      this.#about = null;
+      this.#about = this.#ahead?.row.item === row?.item ? this.#ahead : null;
       this.reset();
     }
     if (row && row.revision !== this.#about?.revision) {
@@ -50,6 +53,10 @@ export class Detail {
         this.received(about.row, about.revision);
         this.#draw();
       });
+    }
+    if (next !== undefined && next !== this.#ahead?.row.item) {
+      const asked = pause(READING_PAUSE).then(() => row === this.#row && get(`rows/${next}`));
+      this.#latest("ahead", asked, (about) => (this.#ahead = about || null));
     }
     this.#draw();
   }

@@ -7,6 +7,7 @@ import { Table } from "./table.js";
 
 const POLL = 1500;
 const POLL_AFTER_ACTION = 300;
+const ROWS_A_MILLISECOND = 10; // A long list is put in a new order less often.
 const TIME_TO_NOTICE = 700;
 const STORED_NAME = "termkin reviewer";
 
@@ -16,7 +17,9 @@ export class Session {
   #listing = {};
   #total = 0;
   #status = { revision: 0 };
+  #drawnAt = 0;
   #listedAt = 0;
+  #nextReorder = 0;
   #timer;
 
   constructor(reviewer) {
@@ -30,6 +33,7 @@ export class Session {
     history.replaceState(null, "", `#${new URLSearchParams(kept)}`);
     const items = await this.#fetchOrder(listing);
     this.#listing = listing;
+    this.#nextReorder = performance.now() + items.length / ROWS_A_MILLISECOND;
     this.table.list(items);
     this.#pollIn(items.length ? POLL : 0);
   }
@@ -156,8 +160,10 @@ export class Session {
   async #catchUp() {
     await this.#fetchRows([]);
     const [{ revision }, listing] = [this.#status, this.#listing];
-    if (revision === this.#listedAt) return;
-    await this.#fetchRows(this.table.forget());
+    if (revision !== this.#drawnAt) await this.#fetchRows(this.table.forget());
+    this.#drawnAt = revision;
+    if (revision === this.#listedAt || performance.now() < this.#nextReorder) return;
+    this.#nextReorder = performance.now() + this.table.order.length / ROWS_A_MILLISECOND;
     const items = await this.#fetchOrder(listing);
     if (listing === this.#listing) this.table.reorder(items);
     if (!this.table.selected.size) this.#listedAt = revision;
@@ -174,7 +180,7 @@ export class Session {
 
   #showCursor() {
     // While a row is on its way, the last one stays, which spares the eye a flash.
-    if (this.table.row || !this.table.order.length) this.detail.show(this.table.row);
+    if (this.table.row || !this.table.order.length) this.detail.show(this.table.row, this.table.order[this.table.cursor + 1]);
     this.#showScope();
   }
 
