@@ -57,6 +57,19 @@ def test_an_answer_does_not_depend_on_its_batch(mapper):
     assert together == list(mapper.map(TEXTS[::-1], top=5))[::-1]
 
 
+def test_a_longer_list_begins_with_the_shorter_one(mapper):
+    for short, long in zip(mapper.map(TEXTS, top=3), mapper.map(TEXTS, top=30), strict=True):
+        assert (long.status, long.terms) == (short.status, short.terms)
+        assert long.candidates[: len(short.candidates)] == short.candidates
+
+
+def test_the_fast_method_lists_more_terms_than_it_first_ranks():
+    answer = Mapper(CLINIC, method="fast").map("wheezy chest", top=30, min_confidence=0)[0]
+    confidences = [term.confidence for term in answer.terms + answer.candidates]
+    assert len({term.id for term in answer.terms + answer.candidates}) == 30
+    assert confidences == sorted(confidences, reverse=True)
+
+
 def test_obsolete_terms_are_never_returned_and_lend_no_names(mapper):
     found = mapper.map(
         ["type 2 diabetes", "dropsy", "Road Traffic Accident", "RTA"], top=40, min_confidence=0
@@ -80,6 +93,8 @@ def test_under_limits_answers_to_a_branch(method):
     )
     assert found[0].best.label == "blood pressure"
     assert clinic.under(measurement)[clinic.positions(found.matches["id"])].all()
+    narrowed = Mapper(clinic, method=method).within(measurement)
+    assert narrowed.map("high blood pressure", top=40, min_confidence=0)[0] == found[0]
 
 
 @pytest.mark.parametrize("method", METHODS)

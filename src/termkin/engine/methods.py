@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -128,4 +129,6 @@ class Method:
             return self.lettered(ontology)
         if isinstance(encoder, StaticEncoder):
             return StaticIndex(ontology, encoder, self.device, cluster)
-        return Cosine(ontology, encoder, self.device, cluster)
+        # An outside model may run on a device that only ONNX Runtime knows.
+        is_shared = self.model or (self.device.startswith("cuda") and find_spec("torch"))
+        return Cosine(ontology, encoder, self.device if is_shared else "cpu", cluster)

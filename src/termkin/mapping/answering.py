@@ -12,7 +12,7 @@ from termkin.engine.known import Known
 from termkin.engine.methods import Method
 from termkin.engine.nearest_name import NearestName
 from termkin.engine.ranked import Ranked
-from termkin.parallel import in_parallel
+from termkin.parallel import in_parallel, shared_cores
 from termkin.retrieval.cluster import Remote
 from termkin.retrieval.index import StaticIndex
 from termkin.retrieval.search import SHARD
@@ -49,7 +49,8 @@ def _on_worker(method: Method, known: Known, preference: Ints, allowed: Bools) -
 
 
 def _answer(engine: Engine, batch: Batch) -> Found:
-    return engine.answer(batch.texts, batch.contexts, batch.top, batch.least)
+    with shared_cores():  # Even for a lone batch: its products are too small to share out.
+        return engine.answer(batch.texts, batch.contexts, batch.top, batch.least)
 
 
 def _engines(

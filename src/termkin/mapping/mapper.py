@@ -214,6 +214,3 @@ def _preference(ontology: Ontology, prefixes: list[str]) -> Ints:
             raise InputError(f"{prefix}: no term has this prefix")
         ranks[has_it] = rank
     return ranks
-
-
-_listed = listed

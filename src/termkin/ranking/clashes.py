@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from termkin.arrays import Bools, Columns, Ints, Ragged, among, marked
+from termkin.arrays import Bools, Columns, Ints, among, marked
 from termkin.ranking.name_cues import NON_WORD, NameCues, hashed
 from termkin.ranking.queries import Queries
 from termkin.ranking.words import WordMatches
@@ -27,9 +27,8 @@ def clashes(queries: Queries, index: StaticIndex, strings: Ints, matches: WordMa
     denied = ((matches.of_name - matches.affirmed) * weights).sum(axis=3) / weights.sum(axis=3)
     negates, other_word = _non_words(queries, index, strings, cues)
     as_initials = np.append(np.where([len(word) > 2 for word in own], hashed(own), -1), -1)
-    text_initials = Ragged.from_lengths(
-        (has_word := queries.text_words >= 0).sum(axis=1), as_initials[queries.text_words[has_word]]
-    )
+    texts = np.arange(len(queries))[:, None] << 32
+    text_initials = np.sort(texts | as_initials[queries.text_words], axis=None)
     by_side: dict[str, Any] = {
         **_claims(queries, index, strings, cues),
         "denied": denied * ~name_denies,
@@ -39,9 +38,7 @@ def clashes(queries: Queries, index: StaticIndex, strings: Ints, matches: WordMa
         "negates": negates,
         "adds_number": (has_digit & (matches.of_name < 0.9)).any(axis=3),
         "drops_number": (np.asfortranarray(text_digit)[:, None, None] & (matches.of_text < 0.9)).any(axis=3),
-        "initials": among(
-            _keyed(cues.initials[strings]), np.sort(text_initials.rows << 32 | text_initials.values)
-        ),
+        "initials": among(texts[..., None] | cues.initials[strings], text_initials),
         "about_relatives": cues.about_relatives[strings],
         "short": cues.short[strings],
     }
@@ -54,10 +51,6 @@ def clashes(queries: Queries, index: StaticIndex, strings: Ints, matches: WordMa
             for place, side in enumerate(("name", "label"))
         },
     }
-
-
-def _keyed(values: Ints) -> Ints:
-    return np.arange(len(values))[:, None, None] << 32 | values
 
 
 def _claims(queries: Queries, index: StaticIndex, strings: Ints, cues: NameCues) -> Columns:
@@ -75,6 +68,7 @@ def _claims(queries: Queries, index: StaticIndex, strings: Ints, cues: NameCues)
     cells, quality = made.rows, made.values >> 32
     topics = cells // strings[0].size << 32 | quality
     is_stated = among(topics, np.sort(texts << 32 | qualities))
+    # Each side's key is the text, and the sum of the value's hash and twice the property's.
     agrees = among(
         topics + quality + (made.values & 0xFFFFFFFF), np.sort((texts << 32) + 2 * qualities + values)
     )

@@ -18,7 +18,7 @@ from termkin.retrieval.vectors import Vectors
 _WORD_WIDTH = 12
 _WIDTH = 96
 _BAGS = 5
-_CANDIDATES_AT_ONCE = 2048
+_CANDIDATES_AT_ONCE = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,23 @@ def forward(xp: ModuleType, weights: Mapping[str, Any], lists: Any, words: Any) 
     `words` is the output of the "word" layer. With it the network learns which words are harmless to drop
     ("unspecified") or to add ("disease"), and which are not ("hereditary").
     """
+    return _logits(xp, weights, lists, _bags(xp, lists, words))
 
+
+def _bags(xp: ModuleType, lists: Any, words: Any) -> Any:
+    """Sums of words: those dropped, the text's, those that the name and the label add, and the label's."""
+    text, names = words[lists.text_words], words[lists.name_words]
+    dropped = ((lists.text_weights[:, None] * (1 - lists.text_found)) @ text)[:, :, None]
+    bags = [
+        dropped,
+        xp.broadcast_to((lists.text_weights[:, None] @ text)[:, None], dropped.shape),
+        ((lists.name_weights * (1 - lists.name_found))[..., None, :] @ names)[:, :, :, 0],
+        lists.name_weights[:, :, 1:] @ names[:, :, 1],
+    ]
+    return xp.concatenate(bags, axis=2)
+
+
+def _logits(xp: ModuleType, weights: Mapping[str, Any], lists: Any, bags: Any) -> Any:
     def layer(name: str, values: Any) -> Any:
         return values @ weights[f"{name}.weight"] + weights[f"{name}.bias"]
 
@@ -100,21 +116,7 @@ def forward(xp: ModuleType, weights: Mapping[str, Any], lists: Any, words: Any) 
         odds = xp.exp(logits - xp.amax(logits, axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
-    text, name, label = (
-        words[lists.text_words],
-        words[lists.name_words[:, :, 0]],
-        words[lists.name_words[:, :, 1]],
-    )
-    added = (lists.name_weights * (1 - lists.name_found))[..., None, :]
-    dropped = (lists.text_weights[:, None] * (1 - lists.text_found)) @ text
-    bags = [
-        dropped,
-        xp.broadcast_to(lists.text_weights[:, None] @ text, dropped.shape),
-        (added[:, :, 0] @ name)[:, :, 0],
-        (added[:, :, 1] @ label)[:, :, 0],
-        (lists.name_weights[:, :, 1:] @ label)[:, :, 0],
-    ]
-    hidden = layer("pair", xp.concatenate([lists.pairs, *bags], axis=2)).clip(0)
+    hidden = layer("pair", xp.concatenate([lists.pairs, bags.reshape(*bags.shape[:2], -1)], axis=2)).clip(0)
     first = xp.where(lists.valid[..., None], layer("first", hidden), -1e4)
     # A second look, knowing how strong a candidate's descendants, its ancestors and the leaders are.
     share = shares(first)
@@ -132,12 +134,14 @@ def predict(members: Sequence[Mapping[str, Floats]], lists: Lists, word_vectors:
     NumPy multiplies stacked matrices one text at a time, so no text's result depends on another's.
     """
     inputs = replace(lists, pairs=np.asarray(lists.pairs, np.float32), below=lists.below.astype(np.float32))
-    words = [projected(word_vectors, weights["word.weight"]) + weights["word.bias"] for weights in members]
-    parts = []
+    layers = [
+        np.concatenate([weights[f"word.{part}"] for weights in members], -1) for part in ("weight", "bias")
+    ]
+    words, parts = projected(word_vectors, layers[0]) + layers[1], []
     for rows in slices(len(inputs.valid), 1 + _CANDIDATES_AT_ONCE // inputs.valid.shape[1]):
-        logits = [
-            forward(np, weights, inputs[rows], own) for weights, own in zip(members, words, strict=True)
-        ]
+        some = inputs[rows]
+        bags = np.split(_bags(np, some, words), len(members), axis=3)
+        logits = [_logits(np, weights, some, own) for weights, own in zip(members, bags, strict=True)]
         parts.append(softmax(np.stack(logits)).mean(axis=0))
     return np.concatenate(parts)
 

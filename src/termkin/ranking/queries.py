@@ -8,9 +8,9 @@ import polars as pl
 
 from termkin.arrays import Bools, Floats, Ints, Ragged
 from termkin.encoders.static import sum_rows
+from termkin.ranking.keys import firsts
 from termkin.retrieval.index import StaticIndex
 from termkin.retrieval.names import find
-from termkin.retrieval.nearest import firsts
 from termkin.retrieval.vectors import Vectors
 from termkin.text.cues import negated_spans
 from termkin.text.normalise import normalise, split_words
@@ -68,7 +68,9 @@ class Queries:
             ]
         ).T
         spelled: dict[str, int] = {}
-        spellings = written_out(normalise(written), index.unlisted_shorthand).to_list()
+        spellings = normalise(list(written)).to_list()
+        if shorthand := set(index.unlisted_shorthand).intersection(" ".join(spellings).split()):
+            spellings = written_out(pl.Series(spellings), list(shorthand)).to_list()
         rows = np.array([spelled.setdefault(spelling, len(spelled)) for spelling in spellings])[rows]
         strings = pl.Series(list(spelled))
         words, lists = split_words(strings)

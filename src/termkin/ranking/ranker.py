@@ -20,7 +20,7 @@ from termkin.ranking.network import Lists, predict, stacked
 from termkin.ranking.popularity import Popularity
 from termkin.ranking.queries import Queries
 from termkin.ranking.relations import RelationModel
-from termkin.ranking.second_opinion import SecondOpinion, doubtful, undecided
+from termkin.ranking.second_opinion import SecondOpinion, decisive
 from termkin.retrieval.index import StaticIndex
 
 _NETWORKS = "ranker.safetensors"
@@ -89,7 +89,7 @@ class Ranker:
         lists, _, words = Lists.of(queries, index, features, candidates.valid, self._columns)
         members = self._members[: effort.networks]
         shares, relations = predict(members, lists, words), self._relations(lists, words)
-        if effort.second_opinion and (asked := doubtful(shares[:, :-1]) & undecided(shares[:, :-1])).any():
+        if effort.second_opinion and (asked := decisive(shares[:, :-1])).any():
             opinion = self._second.columns(queries, candidates, index, asked)
             places = [self._columns.index(name) for name in second_opinion.COLUMNS]
             lists.pairs[..., places] = stacked(opinion, second_opinion.COLUMNS, asked.shape)

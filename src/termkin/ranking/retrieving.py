@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from termkin.arrays import Bools, Floats, Ints, Ragged, among
+from termkin.ranking.keys import firsts
 from termkin.ranking.queries import WHOLE, Queries
 from termkin.retrieval.index import StaticIndex
-from termkin.retrieval.nearest import firsts
 
 CANDIDATES = 40
 _RETRIEVED = 32
@@ -21,7 +21,7 @@ class Reach:
     """How many `strings` to find for each view, and how many of the first an approximate search must get."""
 
     strings: int = 100
-    surely: int = 24
+    surely: int = 16
 
 
 @dataclass(frozen=True, eq=False)

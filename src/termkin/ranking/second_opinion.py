@@ -17,8 +17,8 @@ from termkin.text.normalise import distinct
 
 COLUMNS = ["asked", "second_name", "second_label", "second_name_gap", "second_label_gap", "second_change"]
 _SURE = 0.85
-_NEARLY_SURE = 0.75
-_RIVAL = 0.4
+_NEARLY_SURE = 0.77
+_RIVAL = 0.45
 _MOST_CANDIDATES = 6
 _LEAST_SHARE = 0.02
 _REMEMBERED = 200_000
@@ -32,11 +32,12 @@ def doubtful(shares: Floats) -> Bools:
     return asked
 
 
-def undecided(shares: Floats) -> Bools:
-    """For each text, whether a second opinion could change its term, or whether it is accepted."""
-    second, first = np.sort(shares, axis=1)[:, -2:].T
-    could_change: Bools = (second >= _RIVAL * first) | (first >= _NEARLY_SURE)
-    return could_change[:, None]
+def decisive(shares: Floats) -> Bools:
+    """Of the `doubtful`, those that may change a text's term or whether it is accepted."""
+    first, second, third = np.sort(shares, axis=1)[:, :-4:-1].T[..., None]
+    is_open = (second >= _RIVAL * first) | (first >= _NEARLY_SURE)
+    asked: Bools = doubtful(shares) & is_open & (shares >= np.maximum(third, _RIVAL * second))
+    return asked
 
 
 class SecondOpinion:

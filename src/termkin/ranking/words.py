@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from termkin.arrays import Floats, Ints, Ragged
+from termkin.ranking.keys import grouped
 from termkin.ranking.queries import TEXT_WORDS, Queries
 from termkin.retrieval.index import StaticIndex
 
@@ -36,11 +38,11 @@ class WordMatches:
         lists = index.words_of.take(strings.ravel()).first(NAME_WORDS)
         cells, places = lists.rows, lists.places
         # A text's candidates share most of their words, so each is compared with the text once.
-        keys = np.sort((cells // strings[0].size << 28 | lists.values) << 24 | np.arange(len(cells)))
-        is_new = np.diff(keys >> 24, prepend=-1) != 0
-        pairs, pair_of = keys[is_new] >> 24, np.empty(len(keys), np.int64)
-        pair_of[keys & 0xFFFFFF] = np.cumsum(is_new) - 1
-        distinct = Ragged.from_lengths(np.bincount(pairs >> 28, minlength=len(queries)), pairs & 0xFFFFFFF)
+        texts = cells // strings[0].size
+        order, is_new = grouped(texts << 32 | lists.values)
+        pair_of, pairs = np.empty(len(order), np.int64), order[is_new]
+        pair_of[order] = np.cumsum(is_new) - 1
+        distinct = Ragged.from_lengths(np.bincount(texts[pairs], minlength=len(queries)), lists.values[pairs])
 
         own = queries.text_words[:, : max(1, (queries.text_words >= 0).any(axis=0).sum())]
         cosines = queries.word_vectors.crossed(own, index.word_vectors, distinct, 0)
@@ -54,7 +56,7 @@ class WordMatches:
         matches *= ~is_symbol
         matches += is_symbol & (cosines > 0.9999)
 
-        def by_name_word(values: Floats | Ints, filler: int = 0) -> Floats | Ints:
+        def by_name_word(values: NDArray[Any], filler: int = 0) -> NDArray[Any]:
             spread = np.full((NAME_WORDS, strings.size), filler, values.dtype)
             spread[places, cells] = values
             return np.moveaxis(spread.reshape(-1, *strings.shape), 0, -1)
@@ -68,8 +70,8 @@ class WordMatches:
         of_text = np.zeros((TEXT_WORDS, strings.size), np.float32)
         of_text[: own.shape[1]] = best.T
         return cls(
-            by_name_word(lists.values, -1),  # type: ignore[arg-type]
+            by_name_word(lists.values, -1),
             np.moveaxis(of_text.reshape(-1, *strings.shape), 0, -1),
-            by_name_word(matches.max(axis=0)[pair_of]),  # type: ignore[arg-type]
-            by_name_word((matches * is_affirmed).max(axis=0)[pair_of]),  # type: ignore[arg-type]
+            by_name_word(matches.max(axis=0)[pair_of]),
+            by_name_word((matches * is_affirmed).max(axis=0)[pair_of]),
         )

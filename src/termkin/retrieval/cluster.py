@@ -1,9 +1,11 @@
 """Work on the workers of a Dask cluster."""
 
 import logging
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from functools import cache
 from threading import Lock
 from typing import Any, Generic, TypeVar
@@ -13,6 +15,7 @@ from termkin.errors import InputError, TermkinError, needs_extra
 from termkin.parallel import keep_to_this_thread
 
 _SECONDS_TO_CONNECT = 10
+_SECONDS_TO_NOTICE = 1  # For the scheduler to drop a dead worker from its list.
 _WAITING_A_THREAD = 3
 _LOSSES_IN_A_ROW = 3
 
@@ -37,7 +40,10 @@ class Remote(Generic[_In, _Out]):
 
     def map(self, batches: Sequence[_In]) -> Iterator[_Out]:
         """The results in order. The workers start at once, and what one dies with is done again."""
-        return self._results(batches, self._topped_up(deque(), batches, 0))
+        running = deque[Any]()
+        with suppress(CancelledError, OSError):  # Met again, and dealt with, when the results are asked for.
+            self._topped_up(running, batches, 0)
+        return self._results(batches, running)
 
     def _results(self, batches: Sequence[_In], running: deque[Any]) -> Iterator[_Out]:
         from distributed import KilledWorker
@@ -46,11 +52,15 @@ class Remote(Generic[_In, _Out]):
         while done < len(batches):
             try:
                 result = self._topped_up(running, batches, done)[0].result()
-            except (CancelledError, KilledWorker) as error:
+            except (CancelledError, KilledWorker, OSError) as error:
                 if (losses := losses + 1) > _LOSSES_IN_A_ROW or self._client.status != "running":
-                    raise TermkinError(f"{self._address}: the cluster keeps losing the work") from error
+                    raise TermkinError(
+                        f"{self._address}: the cluster keeps losing the work. Its workers may lack memory or "
+                        f"termkin, or its scheduler may have stopped ({type(error).__name__})"
+                    ) from error
                 running.clear()
                 self._placed = None
+                time.sleep(_SECONDS_TO_NOTICE)
                 continue
             running.popleft()
             done, losses = done + 1, 0

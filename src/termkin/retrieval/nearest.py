@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from termkin.arrays import Bools, Floats, Ints
+from termkin.arrays import Floats, Ints
 
 _LEVELS = 1 << 18
 _WIDEST_TILE = 4096
@@ -43,15 +43,6 @@ def best_of(positions: Ints, scores: Floats, k: int) -> tuple[Ints, Floats]:
     """The `k` best of each row, in the order of `nearest`."""
     best = np.sort(_keys(positions, scores), axis=1)[:, :k]
     return best & 0xFFFFFFFF, _scores(best)
-
-
-def firsts(keys: Ints) -> Bools:
-    """Which keys have not occurred before. Each is `group << 32 | value`, with few groups."""
-    values, size = keys & 0xFFFFFFFF, len(keys).bit_length()
-    packed = np.sort((keys >> 32) * (values.max(initial=0) + 1) + values << size | np.arange(len(keys)))
-    found = np.zeros(len(keys), bool)
-    found[packed[np.diff(packed >> size, prepend=-1) != 0] & (1 << size) - 1] = True
-    return found
 
 
 def _keys(positions: Ints, scores: Floats) -> Ints:

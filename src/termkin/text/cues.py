@@ -19,6 +19,8 @@ _NEGATED = re.compile(
 _DENIED = re.compile(
     r"(?:[:=,(-]\s?(?:no|none|never|absent)\)?|\s(?:ruled out|excluded|denied))\W{0,9}$", re.I
 )
+# Far quicker than the two above, and part of anything that they match.
+_MAY_NEGATE = re.compile("no|ne[vg]|w/o|without|exc|other than|denie|absen|free|ruled")
 _RELATIVE = (
     r"\b(family (history|hx)|fhx?\b.|(of|in) (your |the )?(father|mother|siblings?|parents?|relatives?)$"
     r"|(of|in) (father|mother|siblings?)\b|^(your )?(father|mother|sibling|brother|sister)s?\b"
@@ -62,11 +64,14 @@ _FIRST_PREFIX = {prefix: pair[0] for pair in _PREFIXES for prefix in pair}
 _PREFIXED = re.compile(rf"({'|'.join(_FIRST_PREFIX)})(\w{{4}})")
 _NUMBER = re.compile(r"\d{1,2}[a-z]?|[a-z]\d{0,2}")
 NUMBERED = "after "
+_TEXT = pl.first()
 
 
 def negated_spans(text: str) -> list[tuple[int, int]]:
     """Where the text names something only to rule it out."""
-    if "yes" not in text.lower() and (denied := _DENIED.search(text)):
+    if not _MAY_NEGATE.search(lower := text.lower()):
+        return []
+    if "yes" not in lower and (denied := _DENIED.search(text)):
         return [(0, denied.start())]
     return [found.span(found.lastgroup or 0) for found in _NEGATED.finditer(text)]
 
@@ -82,12 +87,15 @@ def about_treatment(normalised: pl.Series) -> pl.Series:
 
 def is_missing(texts: pl.Series) -> pl.Series:
     """Blanks, bare numbers and the markers of a missing value. "Na" is sodium."""
-    return texts.str.strip_chars().str.contains(_MISSING) & (texts != "Na")
+    return (
+        texts.to_frame().select(_TEXT.str.strip_chars().str.contains(_MISSING) & (_TEXT != "Na")).to_series()
+    )
 
 
 def is_acronym(texts: pl.Series) -> pl.Series:
-    short = texts.str.strip_chars(" .").str.contains(r"^[\w\-/.]{1,6}$")
-    return short & (texts.str.contains(r"\p{Lu}.*\p{Lu}") | (texts.str.len_chars() <= 2))
+    short = _TEXT.str.strip_chars(" .").str.contains(r"^[\w\-/.]{1,6}$")
+    capitals = _TEXT.str.contains(r"\p{Lu}.*\p{Lu}") | (_TEXT.str.len_chars() <= 2)
+    return texts.to_frame().select(short & capitals).to_series()
 
 
 def claims(normalised: str) -> list[tuple[str, str]]:
