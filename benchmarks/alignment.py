@@ -258,7 +258,7 @@ class Bench:
             .select(subject_id="id", id="xref")
         )
         groups = []
-        for names in (("DOID", "MESH"), ("DOID", "ORDO"), ("MESH", "NCIT")):
+        for names in (("DOID", "MESH"), ("MESH", "NCIT")):
             sides = list(map(tasks.vocabulary, names))
             sides = [pruned(side, marked(len(side) + 1, side.positions(hub["id"]) + 1)[1:]) for side in sides]
             groups.append([(*sides, hub)])

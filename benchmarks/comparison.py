@@ -15,10 +15,11 @@ from accuracy import DATA, EFO, PAPER_EFO, heading, line, read, shown
 
 import termkin
 from termkin.comparison import Comparer
-from termkin.comparison.tables import matrix_batches, write_table
+from termkin.comparison.tables import matrix_batches
 from termkin.encoders.outside import load_outside_encoder
 from termkin.evaluation.correlation import correlate
 from termkin.evaluation.statistics import Calibration, Estimate
+from termkin.formats.plain_tables import write_table
 from termkin.retrieval.vectors import Vectors
 
 MINILM = "Xenova/all-MiniLM-L6-v2"  # The published weights, exported to ONNX.

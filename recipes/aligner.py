@@ -98,9 +98,9 @@ def main(work: Path, output: Path) -> None:
             encoder, aligner.train_equivalents(variations(tasks, 2, encoder, rng), 1, 800)
         )
         tasks = [aligner.relabelled(task.sample(2500, rng), first) for task in tasks]
-        judges = aligner.train_equivalents(variations(tasks, 4, encoder, rng), 3, 1500)
+        judges = aligner.train_equivalents(variations(tasks, 6, encoder, rng), 3, 2000)
         found = (task for task in placings(tasks, parts, rng) if task.judged[0].sum() > 10)
-        judges |= aligner.train_parents(found, aligner.uncalibrated(encoder, judges), 3, 1000)
+        judges |= aligner.train_parents(found, aligner.uncalibrated(encoder, judges), 3, 1500)
     model = replace(aligner.uncalibrated(encoder, judges), calibrations=CALIBRATIONS)
     settings = {"pairs": PAIRS, "own_hierarchies": OWN_HIERARCHIES, "strangers": STRANGERS}
     write_card(output, model.save(output, settings).kind, settings)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from termkin.kinship.names import with_names
+from termkin.kinship.names import IS_FIRM, with_names
 from termkin.ontology import Ontology, Scope
 from termkin.ontology.identifiers import curies
 from termkin.text.fragments import fragment_of, is_wordy, spaced
@@ -41,7 +41,7 @@ def through(
     linked, sides = [pl.DataFrame(schema=_PAIRS)], [source, target]
     for background in backgrounds:
         found = [_concepts(side, background) for side in (source, target)]
-        firm = background.names.filter(pl.col("scope").is_in([Scope.LABEL, Scope.EXACT, Scope.SYNONYM]))
+        firm = background.names.filter(IS_FIRM)
         for number, concepts in enumerate(found):
             added = concepts.join(
                 firm.select("text", concept=pl.col("term").cast(pl.Int64)),

@@ -65,7 +65,13 @@ class Matcher:
             self._evidence.select("a", "b", sure=pl.col("bonus") > 10),
         ]
         self._pairing = Pairing(
-            source, target, aligner.encoder, pl.concat(given), device=device, cluster=cluster
+            source,
+            target,
+            aligner.encoder,
+            pl.concat(given),
+            backgrounds=backgrounds,
+            device=device,
+            cluster=cluster,
         )
 
     def equivalents(self, extra: pl.DataFrame | None = None) -> pl.DataFrame:

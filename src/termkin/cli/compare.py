@@ -76,9 +76,10 @@ def compare(
     from termkin.comparison import Comparer, Traits
     from termkin.comparison.comparer import NEIGHBOURS
     from termkin.comparison.heat_map import check_plot
-    from termkin.comparison.tables import appended, check_table, matrix_batches, write_table
+    from termkin.comparison.tables import appended, matrix_batches
     from termkin.comparison.traits import read_lists, read_pairs
     from termkin.formats.mappings import check_output, write_mappings
+    from termkin.formats.plain_tables import check_table, write_table
 
     forms = {"--pairs": pairs, "--matrix": matrix, "--text": text, "--groups": groups}
     options = {"--top": top, "--min-confidence": min_confidence, "--min-score": min_score, "--plot": plot}

@@ -41,8 +41,9 @@ def evaluate(
 ) -> None:
     """Score any system's mappings against gold, and compare systems."""
     from termkin.evaluation import evaluating, tasks
-    from termkin.evaluation.report import check_outputs, to_text, write_report, write_table
+    from termkin.evaluation.report import check_outputs, to_text, write_report
     from termkin.formats.ontologies import load
+    from termkin.formats.plain_tables import write_table
     from termkin.ontology import Ontology
 
     check_outputs(output, report, [*mappings, gold, *(via or ()), *(known or ())])
@@ -70,6 +71,6 @@ def evaluate(
         table = tasks.measure(task, systems, gold, ontologies, known or (), *columns)
         text = tasks.measures_as_text(table)
     if output:
-        write_table(table, output)
+        write_table([table], output)
     else:
         print(text)

@@ -1,28 +1,15 @@
-"""Writing the results that are plain tables, not mappings."""
+"""The results of comparing that are plain tables."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 
 import polars as pl
 
 from termkin.arrays import Floats
-from termkin.errors import InputError
-from termkin.formats.mappings import check_output
 from termkin.formats.tables import find_column
 from termkin.formats.tables.columns import distinct_names
-from termkin.formats.tables.writing import TABLE_WRITERS, open_output
 from termkin.parallel import slices
 
 _CELLS_AT_ONCE = 5_000_000
-
-
-def check_table(output: Path | None, inputs: Iterable[Path | str | None], rows: int) -> None:
-    check_output(output, inputs, _kind(output), rows=rows)
-
-
-def write_table(batches: Iterable[pl.DataFrame], output: Path | None) -> None:
-    with open_output(output) as file:
-        TABLE_WRITERS[_kind(output)](batches, file)
 
 
 def appended(table: pl.DataFrame, columns: pl.DataFrame) -> pl.DataFrame:
@@ -37,12 +24,3 @@ def matrix_batches(matrix: Floats, down: pl.Series, across: pl.Series) -> Iterat
     for rows in slices(len(down), 1 + _CELLS_AT_ONCE // len(names)):
         cells = pl.DataFrame(matrix[rows].astype(float).round(4), names, orient="row", nan_to_null=True)
         yield cells.insert_column(0, down[rows].alias(corner))
-
-
-def _kind(output: Path | None) -> str:
-    kind = output.suffix.lower()[1:] if output else "tsv"
-    if kind not in TABLE_WRITERS:
-        raise InputError(
-            f"{output}: this result is a table; end the name with one of .{', .'.join(TABLE_WRITERS)}"
-        )
-    return kind

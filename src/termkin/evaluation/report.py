@@ -5,33 +5,19 @@ from pathlib import Path
 
 import polars as pl
 
-from termkin.errors import InputError
 from termkin.evaluation.scores import BATET_THRESHOLDS, TOP, Evaluation, Scores
 from termkin.evaluation.statistics import Estimate
 from termkin.formats.html import Axis, Bar, Bars, Figure, Lines, Page, Section, Series, Table
-from termkin.formats.mappings import check_output
-from termkin.formats.tables.writing import TABLE_WRITERS, open_output
+from termkin.formats.plain_tables import check_table
 from termkin.mapping.report import check_report
 
 
 def check_outputs(table: Path | None, report: Path | None, inputs: Sequence[Path | str | None]) -> None:
     """Refuse, before the work starts, outputs that cannot be written or that would replace an input."""
     if table:
-        check_output(table, inputs, _table_format(table))
+        check_table(table, inputs)
     if report:
         check_report(report, inputs)
-
-
-def write_table(table: pl.DataFrame, path: Path) -> None:
-    write = TABLE_WRITERS[_table_format(path)]
-    with open_output(path) as file:
-        write([table], file)
-
-
-def _table_format(path: Path) -> str:
-    if (kind := path.suffix.lower()[1:]) not in TABLE_WRITERS:
-        raise InputError(f"{path}: end the name with one of .{', .'.join(TABLE_WRITERS)}")
-    return kind
 
 
 def to_text(evaluation: Evaluation) -> str:

@@ -6,7 +6,7 @@ import polars as pl
 from termkin.arrays import Ints, Ragged
 from termkin.retrieval.index import StaticIndex
 from termkin.text.cues import contrasts
-from termkin.text.normalise import distinct
+from termkin.text.normalise import distinct, normalise, split_words
 
 _LINKING_WORDS = ["of", "the", "in", "to"]
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
@@ -20,22 +20,17 @@ _ENDINGS = (
 
 
 class Lexicon:
-    """Stems are numbered. Each has a random 64-bit `key`, and a string's `bag` is the sum of its stems' keys.
+    """Stems are numbered. Each has a 64-bit hash, its `key`, and a string's `bag` is the sum of its stems' keys.
 
     So two strings have the same bag if they have the same stems, and the difference of two bags stands for
     the stems that are swapped between them, whatever else they share.
     """
 
     def __init__(self, index: StaticIndex) -> None:
-        self.stems, places = distinct(_stemmed(index.words))
-        stem_of = places.to_numpy().astype(np.int32)
-        words = index.words_of
-        linking = index.words.is_in(_LINKING_WORDS).to_numpy()[words.values]
-        kept = words.where(~linking | (np.bincount(words.rows, ~linking) == 0)[words.rows])
-        self.stems_of = Ragged(kept.offsets, stem_of[kept.values])
-        self.keys: Ints = np.random.default_rng(0).integers(0, 1 << 64, len(self.stems), np.uint64)
-        self.bags: Ints = np.add.reduceat(self.keys[self.stems_of.values], kept.offsets[:-1])
-        joined = pl.DataFrame({"string": kept.rows, "stem": self.stems.gather(self.stems_of.values)})
+        self.stems, stem_of, self.stems_of = _stems(index.words, index.words_of)
+        self.keys: Ints = self.stems.hash().to_numpy()
+        self.bags: Ints = np.add.reduceat(self.keys[self.stems_of.values], self.stems_of.offsets[:-1])
+        joined = pl.DataFrame({"string": self.stems_of.rows, "stem": self.stems.gather(self.stems_of.values)})
         letters = joined.group_by("string", maintain_order=True).agg(pl.col("stem").str.join(""))["stem"]
         self.letters: Ints = distinct(letters)[1].to_numpy()
         """The same for strings that differ only in where their words break."""
@@ -43,9 +38,8 @@ class Lexicon:
 
         word_of = np.unique(stem_of, return_index=True)[1]
         self.vectors = index.word_vectors[word_of]
-        self.weights = (index.word_lengths[word_of] / np.median(index.word_lengths[kept.values])).astype(
-            np.float32
-        )
+        lengths = index.word_lengths[word_of]
+        self.weights = (lengths / np.median(lengths[self.stems_of.values])).astype(np.float32)
         self.is_symbol = self.stems.str.contains(r"\d|^.$").to_numpy()
         self.is_negation = self.stems.str.contains(
             r"^(no|not|non\w*|without|absent|other|except)$"
@@ -71,7 +65,24 @@ class Lexicon:
         return sums
 
 
-def _stemmed(words: pl.Series) -> pl.Series:
+def bags_of(texts: pl.Series) -> Ints:
+    """The bags of texts that are in no index."""
+    stems, _, lists = _stems(*split_words(normalise(texts)))
+    bags = np.zeros(len(texts), np.uint64)
+    np.add.at(bags, lists.rows, stems.hash().to_numpy()[lists.values])
+    return bags
+
+
+def _stems(words: pl.Series, lists: Ragged) -> tuple[pl.Series, Ints, Ragged]:
+    """The different stems, each word's, and each list's. Linking words count only where there is no other."""
+    stems, places = distinct(stemmed(words))
+    stem_of = places.to_numpy().astype(np.int32)
+    linking = words.is_in(_LINKING_WORDS).to_numpy()[lists.values]
+    kept = lists.where(~linking | (np.bincount(lists.rows, ~linking) == 0)[lists.rows])
+    return stems, stem_of, Ragged(kept.offsets, stem_of[kept.values])
+
+
+def stemmed(words: pl.Series) -> pl.Series:
     stems = words.replace({word: str(number) for number, word in enumerate(_ORDINALS.split(), 1)})
     for ending, replacement in _ENDINGS:
         stems = stems.str.replace(ending, replacement)

@@ -1,5 +1,6 @@
 """All that is learned about two ontologies before any pair is judged."""
 
+from collections.abc import Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -26,6 +27,7 @@ class Pairing:
     """`anchors` gives each term its sure mate, or -1. `candidates` are the pairs that may be equivalent.
 
     :param given: Pairs `a`, `b` of positions in the pool that must be candidates. Those marked `sure` are anchors.
+    :param backgrounds: Further ontologies to learn synonyms from.
     :param matching: False saves the search for equivalents, where only parents are wanted.
     """
 
@@ -36,11 +38,13 @@ class Pairing:
         encoder: StaticEncoder,
         given: pl.DataFrame | None = None,
         *,
+        backgrounds: Sequence[Ontology] = (),
         matching: bool = True,
         device: str = "cpu",
         cluster: str | None = None,
     ) -> None:
         self._search = partial(search, device=device, cluster=cluster)
+        self._backgrounds = backgrounds
         self.pool = pool = Pool(source, target, encoder)
         self.structure = Structure(pool)
         self.anchors = lattice.lexical_anchors(pool)
@@ -58,7 +62,10 @@ class Pairing:
 
     @cached_property
     def wording(self) -> Wording:
-        return Wording(self.pool, Swaps.learn(self.pool, self.anchors, self.candidates.a, self.candidates.b))
+        return Wording(
+            self.pool,
+            Swaps.learn(self.pool, self.anchors, self.candidates.a, self.candidates.b, self._backgrounds),
+        )
 
     def describe(self, a: Ints, b: Ints) -> Columns:
         anchors = self.anchors

@@ -203,7 +203,7 @@ def find_parents(
         pairs, odds = pairs.followed_by(extra), np.concatenate([odds, judges[BY_VOTES](extra)])
     competing = np.arange(len(pairs)) < count
     pairs = votes.in_context(pairs, odds, competing)
-    share = shares(pairs.a, judges[IN_CONTEXT](pairs), competing)
+    share = shares(pairs.a, (odds + judges[IN_CONTEXT](pairs)) / 2, competing)
     below = cells(votes.placed(pairs, share * competing) @ votes.above, pairs.a, pairs.b)
     return pairs.to_frame([*EXPLAINING, "mate_of_parent", "over_siblings"]).with_columns(
         merit=share, mass=share + below, confidence=aligner.calibrations[IN_CONTEXT](share + below)

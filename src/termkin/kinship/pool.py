@@ -9,15 +9,15 @@ import polars as pl
 from termkin.arrays import Bools, Floats, Ints, Ragged, marked
 from termkin.encoders.static import StaticEncoder, sum_rows
 from termkin.kinship.lexicon import Lexicon
-from termkin.kinship.names import TRIMMED, with_variants
-from termkin.ontology import Hierarchy, Ontology, Scope
+from termkin.kinship.names import IS_FIRM, TRIMMED, with_variants
+from termkin.ontology import Hierarchy, Ontology
 from termkin.ontology.building import side_by_side
 from termkin.ontology.schema import Tables
 from termkin.retrieval.index import StaticIndex
 from termkin.retrieval.vectors import Vectors
 from termkin.storage import digest
 
-_MOST_NAMES = 24  # Two classes are compared name by name, so the work goes with the square.
+MOST_NAMES = 24  # Two classes are compared name by name, so the work goes with the square.
 _AT_ONCE = 8192
 
 
@@ -30,7 +30,7 @@ class Pool:
 
     def __init__(self, source: Ontology, target: Ontology, encoder: StaticEncoder) -> None:
         self.split = len(source)
-        parts = [with_variants(side) for side in (source, target)]
+        parts = [with_variants(source, target), with_variants(target, source)]
         tables = side_by_side(
             [
                 Tables(
@@ -54,9 +54,9 @@ class Pool:
         is_new = pl.DataFrame({"term": named.rows, "bag": self.bag_of[named.values]}).select(
             pl.struct(pl.all()).is_first_distinct()
         )
-        self.names = named.where(is_new.to_series().to_numpy()).first(_MOST_NAMES)
+        self.names = named.where(is_new.to_series().to_numpy()).first(MOST_NAMES)
         self.is_trimmed = tables.names["type"].eq_missing(TRIMMED).to_numpy()
-        self.is_loose = tables.names["scope"].is_in([Scope.RELATED, Scope.NARROW, Scope.BROAD]).to_numpy()
+        self.is_loose = tables.names.select(~IS_FIRM).to_series().to_numpy()
         self.is_named = self.names.lengths > 0
         classes = np.flatnonzero(self.is_named)
         self.sides = classes[classes < self.split], classes[classes >= self.split]

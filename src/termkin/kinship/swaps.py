@@ -5,13 +5,17 @@
 language, in a fraction of a second.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from termkin.arrays import Floats, Ints, Ragged
-from termkin.kinship.pool import Pool
+from termkin.kinship.lexicon import bags_of
+from termkin.kinship.names import IS_FIRM
+from termkin.kinship.pool import MOST_NAMES, Pool
+from termkin.ontology import Ontology
 
 _NAMES_OF_RELATIVES = 4
 _SIBLINGS_EACH = 6
@@ -25,9 +29,9 @@ class Counts:
     counts: Floats
 
     @classmethod
-    def of(cls, pool: Pool, names: Ragged, first: Ints, second: Ints, *, symmetric: bool = False) -> Self:
-        pairs, ones, others = names.take(first).crossed(names.take(second))
-        swaps = pool.bag_of[ones] - pool.bag_of[others]
+    def of(cls, bags: Ragged, first: Ints, second: Ints, *, symmetric: bool = False) -> Self:
+        pairs, ones, others = bags.take(first).crossed(bags.take(second))
+        swaps = ones - others
         if symmetric:
             pairs, swaps = np.tile(pairs, 2), np.concatenate([swaps, -swaps])
         order = np.lexsort((pairs, swaps))
@@ -44,29 +48,31 @@ class Counts:
 
 @dataclass(frozen=True, eq=False)
 class Swaps:
-    """`same` keeps the meaning and `other` changes it. `kind` leads from a parent's name to its child's."""
+    """`same` keeps the meaning and `other` changes it. `kind` leads from a parent, or a whole, to its child."""
 
     same: Counts
     other: Counts
     kind: Counts
-    part: Counts
 
     @classmethod
-    def learn(cls, pool: Pool, mates: Ints, a: Ints, b: Ints) -> Self:
-        """From synonyms, the anchors in `mates`, the hierarchies, and the pairs `a`, `b` that rival an anchor."""
+    def learn(cls, pool: Pool, mates: Ints, a: Ints, b: Ints, backgrounds: Sequence[Ontology]) -> Self:
+        """From synonyms, the anchors in `mates`, the hierarchies, and those pairs that rival an anchor."""
         firm = pool.names.where(~pool.is_loose[pool.names.values] & ~pool.is_trimmed[pool.names.values])
-        few = firm.first(_NAMES_OF_RELATIVES)
+        firm = Ragged(firm.offsets, pool.bag_of[firm.values])
         # An anchor's two classes count as one, with the names of both.
         owners = np.where(mates >= 0, np.minimum(mates, np.arange(len(pool))), np.arange(len(pool)))
-        joined, terms = Ragged.from_pairs(owners[firm.rows], firm.values, len(pool)), np.arange(len(pool))
+        groups = [Ragged.from_pairs(owners[firm.rows], firm.values, len(pool)), *map(_synonyms, backgrounds)]
+        synonyms = Ragged.from_lengths(
+            *(np.concatenate([getattr(each, part) for each in groups]) for part in ("lengths", "values"))
+        )
         is_rival = ((mates[a] >= 0) | (mates[b] >= 0)) & (mates[a] != b)
-        is_a, part_of, disjoint = (pool.related(name) for name in ("is_a", "part_of", "disjoint_with"))
-        apart = [(a[is_rival], b[is_rival]), (disjoint.rows, disjoint.values), _siblings(is_a)]
+        parents, disjoint = pool.partonomy.parents, pool.related("disjoint_with")
+        apart = [(a[is_rival], b[is_rival]), (disjoint.rows, disjoint.values), _siblings(parents)]
+        few, each = firm.first(_NAMES_OF_RELATIVES), np.arange(len(synonyms))
         return cls(
-            Counts.of(pool, joined, terms, terms),
-            Counts.of(pool, few, *map(np.concatenate, zip(*apart, strict=True)), symmetric=True),
-            Counts.of(pool, few, is_a.rows, is_a.values),
-            Counts.of(pool, few, part_of.rows, part_of.values),
+            Counts.of(synonyms, each, each),
+            Counts.of(few, *map(np.concatenate, zip(*apart, strict=True)), symmetric=True),
+            Counts.of(few, parents.rows, parents.values),
         )
 
     def harmless(self, swaps: Ints) -> Floats:
@@ -75,6 +81,13 @@ class Swaps:
         seen = np.flatnonzero(same)
         same[seen] /= same[seen] + self.other[swaps[seen]] + 1
         return same
+
+
+def _synonyms(ontology: Ontology) -> Ragged:
+    names = ontology.names.filter(IS_FIRM, ontology.live[ontology.names["term"].to_numpy()])
+    return Ragged.from_pairs(names["term"].to_numpy(), bags_of(names["text"]), len(ontology)).first(
+        MOST_NAMES
+    )
 
 
 def _siblings(parents: Ragged) -> tuple[Ints, Ints]:

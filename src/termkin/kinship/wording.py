@@ -95,7 +95,6 @@ class Wording:
                 f"definition_{side}": cosines(pool.definitions, own, other, pool.centres),
                 f"kind_of_{side}": np.log1p(most(kind)),
                 f"label_kind_of_{side}": np.log1p(kind[labels]),
-                f"part_of_{side}": np.log1p(self._swaps.part[sign[best]]),
             }
         of_best = self._words(a, b, x[best], y[best])
         others = np.flatnonzero(best != labels)

@@ -31,6 +31,7 @@ class Chooser:
         sample = features[::step][valid[::step]].astype(np.float32)
         columns = sample.shape[1]
         hidden, output = (rng.normal(0, shape[0] ** -0.5, shape) for shape in ((columns, width), (width,)))
+        hidden[sample.std(axis=0) == 0] = 0  # A column that never varies here would be noise where it does.
         arrays = (hidden, np.zeros(width), output, np.zeros(columns), np.zeros(1))
         return cls(
             sample.mean(axis=0), sample.std(axis=0).clip(0.1), *(each.astype(np.float32) for each in arrays)

@@ -69,7 +69,7 @@ def train_equivalents(paired: Sequence[tuple[Task, Pairing]], members: int, step
         return taught(columns, lessons, steps, members)
 
     described = [pairing.candidates.described(pairing.describe) for _, pairing in paired]
-    first = judge("closest", 10, 1)
+    first = judge("closest", 10, members)
     for number, ((_, pairing), pairs) in enumerate(zip(paired, described, strict=True)):
         odds = equivalents.both_ways(first, pairs)
         kept = equivalents.contenders(pairs, odds)

@@ -59,10 +59,12 @@ class Task:
         )
 
     def thinned(self, rng: np.random.Generator, *, target_links: bool = False) -> Self:
-        """With fewer synonyms, definitions and links, as poorer ontologies have. `target_links` keeps those."""
-        target = _thinned(self.target, rng)
-        target = replace(target, links=self.target.links) if target_links else target
-        return replace(self, source=_thinned(self.source, rng), target=target)
+        """With fewer synonyms, definitions and links, as poorer ontologies have. It can keep the target's links."""
+        synonyms = rng.choice([0, 0.25, 0.5, 1, 1], 2) * (rng.random() > 0.2)
+        source, target = _thinned(self.source, synonyms[0], rng), _thinned(self.target, synonyms[1], rng)
+        return replace(
+            self, source=source, target=replace(target, links=self.target.links) if target_links else target
+        )
 
     def with_gaps(self, rng: np.random.Generator) -> Self:
         """Without some classes of each side."""
@@ -80,21 +82,16 @@ def _around(ontology: Ontology, terms: Ints, rng: np.random.Generator) -> Bools:
     return marked(len(ontology), hierarchy.ancestors.take(np.concatenate([terms, others])).values)
 
 
-def _thinned(ontology: Ontology, rng: np.random.Generator) -> Ontology:
-    synonyms, definitions, links = (
-        rng.choice([0, 0.25, 0.5, 1, 1]),
-        rng.choice([0, 1]),
-        rng.choice([0, 0.5, 1, 1, 1, 1]),
-    )
-    is_placed = rng.random(len(ontology)) < links
+def _thinned(ontology: Ontology, synonyms: float, rng: np.random.Generator) -> Ontology:
+    terms, names, links = ontology.terms, ontology.names, ontology.links
+    is_placed = rng.random(len(ontology)) < rng.choice([0, 0.5, 1, 1, 1, 1])
+    # Some is-a links pose as another relation, so that the judges learn what those are worth.
+    is_other = pl.Series(rng.random(len(links)) < rng.choice([0, 0, 0, 0.3]))
+    links = links.with_columns(relation=pl.when(is_other).then(pl.lit("related")).otherwise("relation"))
     return replace(
         ontology,
-        terms=ontology.terms
-        if definitions
-        else ontology.terms.with_columns(definition=pl.lit(None, pl.String)),
-        names=ontology.names.filter(
-            (pl.col("scope") == Scope.LABEL) | pl.Series(rng.random(len(ontology.names)) < synonyms)
-        ),
-        links=ontology.links.filter(is_placed[ontology.links["subject"].to_numpy()]),
+        terms=terms if rng.random() < 0.5 else terms.with_columns(definition=pl.lit(None, pl.String)),
+        names=names.filter((pl.col("scope") == Scope.LABEL) | pl.Series(rng.random(len(names)) < synonyms)),
+        links=links.filter(is_placed[links["subject"].to_numpy()]),
         fingerprint=digest(ontology.fingerprint, rng.random()),
     )
