@@ -33,7 +33,9 @@ def insert(
     ] = None,
     type_column: Annotated[str | None, Option(metavar="NAME", help="The names' semantic types.")] = None,
     top: Top = 1,
-    min_confidence: Annotated[float, Option(metavar="P", help="Below this, a name is a new concept.")] = 0.5,
+    min_confidence: Annotated[
+        float | None, Option(metavar="P", help="Below this, a name is new. [default: the likeliest answer]")
+    ] = None,
     new_share: Annotated[
         float | None, Option(metavar="P", help="The share of names expected to be new. [default: estimated]")
     ] = None,

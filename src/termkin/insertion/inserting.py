@@ -39,7 +39,7 @@ def insert(
     codes: Iterable[str | None] | None = None,
     types: Iterable[str | None] | None = None,
     top: int = 1,
-    min_confidence: float = 0.5,
+    min_confidence: float | None = None,
     new_share: float | None = None,
     sampling: str = "balanced",
     known: File | Iterable[File] = (),
@@ -52,7 +52,7 @@ def insert(
     :param codes: Each name's code in its source, such as `MSH:D001249`. Names that share one are synonyms.
     :param types: Each name's semantic type, as the vocabulary spells it.
     :param top: How many concepts to list for each name, best first.
-    :param min_confidence: Below this, a name is a new concept.
+    :param min_confidence: Below this, a name is a new concept. By default it is one where that is likeliest.
     :param new_share: The share of the names that are expected to be new. By default it is estimated.
     :param sampling: Adapt to held-out joins and new names in equal numbers, or `stratified` in that share.
     :param known: Files of earlier decisions, such as a reviewed proposal.
@@ -75,7 +75,7 @@ def insert(
     evidence = Evidence(wording.new, Vocabulary(wording, search))
     verdicts = Verdicts.reach(evidence, judges, new_share)
 
-    options = proposal.weighed(asked, evidence.shortlist, verdicts.chances, evidence.vocabulary)
+    options = proposal.weighed(asked, evidence, verdicts.chances)
     if decisions:
         options = proposal.reviewed(options, asked, Known(pl.concat(decisions), ontology))
     asked = asked.hstack(proposal.answered(options, asked, min_confidence).drop("answer"))
@@ -104,10 +104,10 @@ def insert(
     )
 
 
-def _check(top: int, min_confidence: float, new_share: float | None, sampling: str) -> None:
+def _check(top: int, min_confidence: float | None, new_share: float | None, sampling: str) -> None:
     if not 1 <= top <= MOST_LISTED:
         raise InputError(f"top must be from 1 to {MOST_LISTED}, not {top}")
-    if not 0 <= min_confidence <= 1:
+    if not 0 <= (min_confidence or 0) <= 1:
         raise InputError(f"a minimum must be from 0 to 1, not {min_confidence}")
     if new_share is not None and not 0 < new_share < 1:
         raise InputError(f"the share of new names must be between 0 and 1, not {new_share}")

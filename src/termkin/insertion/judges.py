@@ -27,9 +27,9 @@ USUAL_NEW_SHARE = 0.7
 
 _QUESTIONS = 3000
 _FEWEST_OF_A_KIND = 50
-_STEPS, _RATE = 100, 1e-3  # More than this fits the held-out names, and real ones worse.
+_STEPS, _RATE = 40, 5e-4  # More than this fits the held-out names, and real ones worse.
 _USUAL_WORTH = 20  # How many names it takes to outweigh the usual share.
-_MOST_WITH_A_CLASH = 0.45
+_MOST_WITH_A_CLASH = 0.3
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from termkin.arrays import Columns, Floats, Ints, largest
 from termkin.insertion.differences import Differences
 from termkin.insertion.shortlist import Shortlist
 from termkin.insertion.vocabulary import Vocabulary
-from termkin.insertion.wording import Phrases
+from termkin.insertion.wording import Phrases, hashed, initials
 from termkin.retrieval.search import search
 
 _PEERS = 4
@@ -30,7 +31,13 @@ class Peers:
         found, cosines = search(asked.vectors, asked.vectors, _PEERS + 1)
         # A text is nearly always its own nearest, but may tie with others.
         itself_last = np.argsort(found == np.arange(len(found))[:, None], axis=1, kind="stable")[:, :-1]
-        return cls(np.take_along_axis(found, itself_last, 1), np.take_along_axis(cosines, itself_last, 1))
+        others, cosines = (np.take_along_axis(each, itself_last, 1) for each in (found, cosines))
+        # An acronym is far from what it stands for, which so takes the place of its last peer.
+        expansions = _expansions(asked)
+        short = np.flatnonzero((expansions >= 0) & ~(others == expansions[:, None]).any(axis=1))
+        others[short, -1:] = expansions[short, None]
+        cosines[short, -1:] = asked.vectors[short].paired_cosines(asked.vectors[expansions[short]])[:, None]
+        return cls(others, cosines)
 
     def company(self, asked: Phrases, vocabulary: Vocabulary, shortlist: Shortlist) -> Columns:
         """Columns that are all 0 for a text that comes alone.
@@ -45,6 +52,7 @@ class Peers:
             "crowd": np.full((1, 1), min(1, np.log(len(asked)) / np.log(_CROWD))),
             "nearest": (self.cosines.max(axis=1, initial=_FAR) - _FAR)[:, None],
             "nearer": (self.cosines[:, None] > cosine[..., None]).sum(axis=2),
+            "spelled_out": (_expansions(asked) >= 0)[:, None],
             "rivals": np.log1p(np.bincount(first, minlength=count)[terms] - (terms == first[:, None])),
             "behind": (largest(first, cosine[:, 0], count)[terms] - cosine).clip(0) * (len(asked) > 1),
             "support": (np.max([0 * cosine, *supports], axis=0) - cosine.clip(0.3) + 0.3).clip(0),
@@ -80,3 +88,13 @@ class Peers:
         for peer, weight in zip(self.others.T, weights.T, strict=True):
             same = terms[..., None] == terms[peer][:, None]
             yield (same * values[peer][:, None]).max(axis=2), weight[:, None]
+
+
+def _expansions(asked: Phrases) -> Ints:
+    """For each text, the first other whose initials it is, or -1."""
+    longer = pl.DataFrame({"short": hashed(initials(asked.forms))}).with_row_index()
+    longer = longer.filter(asked.forms.str.count_matches(" ") >= 2).unique("short", keep="first")
+    found = pl.Series(hashed(asked.forms)).replace_strict(
+        longer["short"], longer["index"].cast(pl.Int64), default=-1
+    )
+    return np.where(found == np.arange(len(asked)), -1, found)

@@ -6,7 +6,7 @@ from polars import col
 
 from termkin.arrays import Floats
 from termkin.engine.known import Known
-from termkin.insertion.shortlist import Shortlist
+from termkin.insertion.evidence import Evidence
 from termkin.insertion.vocabulary import Vocabulary
 from termkin.ontology import Ontology, Scope
 from termkin.ontology.identifiers import curies
@@ -14,10 +14,12 @@ from termkin.results import Relation, Status
 from termkin.text.cues import is_acronym
 from termkin.text.normalise import normalise
 
-ACCEPTED_FROM = 0.8
+_ACCEPTED_FROM = 0.8
 
 _STATED = 0.97  # Editors do overrule a source, and one name can have two meanings.
-_OTHER_TYPE = 0.05
+_RESPELLED = 0.6
+_OTHER_TYPE = 0.1
+_IS_SAME = col("scope") <= Scope.SYNONYM
 _BY_TEXT = "means the same as the matched name"
 _BY_NAME = "the concept already has this name"
 _BY_CODE = "the concept has a name with the same source code"
@@ -25,25 +27,32 @@ _BY_MATE = "a new name with the same source code joins this concept"
 _BY_REVIEW = "this was decided before"
 
 
-def weighed(
-    asked: pl.DataFrame, shortlist: Shortlist, chances: Floats, vocabulary: Vocabulary
-) -> pl.DataFrame:
+def weighed(asked: pl.DataFrame, evidence: Evidence, chances: Floats) -> pl.DataFrame:
     """The `confidence` that each `answer` joins a `term`, and the `reason`, best first.
 
-    `asked` has each answer's `text`, `code` and `type`, and its row of the shortlist as `form`.
+    `asked` has each answer's `text`, `code` and `type`, and its row of the evidence as `form`.
     """
-    ontology = vocabulary.ontology
+    vocabulary, shortlist = evidence.vocabulary, evidence.shortlist
+    ontology, forms, names = (
+        vocabulary.ontology,
+        np.nonzero(shortlist.valid)[0],
+        shortlist.name[shortlist.valid],
+    )
     listed = pl.DataFrame(
         {
-            "form": np.nonzero(shortlist.valid)[0].astype(np.uint32),
+            "form": forms.astype(np.uint32),
             "term": shortlist.terms[shortlist.valid],
             "confidence": chances[shortlist.valid].astype(np.float64),
+            "scope": ontology.names["scope"].gather(names),
+            "respells": evidence.asked.forms.gather(forms) == vocabulary.wording.forms.gather(names),
         }
     )
-    options = asked.join(listed, on="form", maintain_order="left_right")
-    options = options.select("answer", "term", "confidence", reason=pl.lit(_BY_TEXT))
-    options = _lent(options, _same_name(asked, vocabulary), _BY_NAME)
+    listed = asked.join(listed, on="form", maintain_order="left_right")
+    options = listed.select("answer", "term", "confidence", reason=pl.lit(_BY_TEXT))
+    # Types count twice: to choose among concepts that have the same name, and against all of them.
     options = _typed(options, asked, ontology)
+    options = _lent(options, listed.filter("respells", _IS_SAME).with_columns(trust=_RESPELLED), _BY_TEXT)
+    options = _typed(_lent(options, _same_name(asked, vocabulary), _BY_NAME), asked, ontology)
     options = _lent(options, _same_code(asked, ontology), _BY_CODE)
     return _lent(options, _code_mates(options, asked), _BY_MATE)
 
@@ -71,7 +80,7 @@ def _best_first(options: pl.DataFrame) -> pl.DataFrame:
 
 
 def _same_name(asked: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:
-    names = vocabulary.ontology.names[vocabulary.rows].filter(col("scope") <= Scope.SYNONYM)
+    names = vocabulary.ontology.names[vocabulary.rows].filter(_IS_SAME)
     key = col("text").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
     found = asked.with_columns(key=key).join(
         names.with_columns(key=key), on="key", maintain_order="left_right"
@@ -99,7 +108,7 @@ def _code_mates(options: pl.DataFrame, asked: pl.DataFrame) -> pl.DataFrame:
     """Names with one code are synonyms, so those without a good concept follow the surest of them."""
     best = asked.drop_nulls("code").join(options.unique("answer", keep="first"), on="answer", how="left")
     surest = best.filter(col("confidence") > 0.5).sort("confidence", "term").unique("code", keep="last")
-    doubtful = best.filter(col("confidence").fill_null(0) < ACCEPTED_FROM).select("answer", "code")
+    doubtful = best.filter(col("confidence").fill_null(0) < _ACCEPTED_FROM).select("answer", "code")
     following = doubtful.join(surest, on="code").filter(col("answer") != col("answer_right")).sort("answer")
     return following.with_columns(trust=col("confidence") * _STATED)
 
@@ -134,7 +143,7 @@ def reviewed(options: pl.DataFrame, asked: pl.DataFrame, known: Known) -> pl.Dat
     )
 
 
-def answered(options: pl.DataFrame, asked: pl.DataFrame, least: float) -> pl.DataFrame:
+def answered(options: pl.DataFrame, asked: pl.DataFrame, least: float | None) -> pl.DataFrame:
     """Each answer's `status` and `reason`, and the confidence that it is new."""
     best = options.group_by("answer").agg(
         col("confidence", "reason").first(), new_confidence=(1 - col("confidence").sum()).clip(0)
@@ -142,12 +151,12 @@ def answered(options: pl.DataFrame, asked: pl.DataFrame, least: float) -> pl.Dat
     rows = asked.join(best, on="answer", how="left", maintain_order="left").with_columns(
         col("new_confidence").fill_null(1), acronym=is_acronym(asked["text"])
     )
-    joins = col("confidence") >= least
+    joins = col("confidence") >= (col("new_confidence") if least is None else least)
     is_bare = col("acronym") & col("reason").is_in([_BY_TEXT, _BY_NAME])
     return rows.select(
         "answer",
         "new_confidence",
-        status=pl.when(joins & (col("confidence") >= ACCEPTED_FROM) & ~is_bare)
+        status=pl.when(joins & (col("confidence") >= _ACCEPTED_FROM) & ~is_bare)
         .then(pl.lit(Status.ACCEPT.value))
         .when(joins)
         .then(pl.lit(Status.REVIEW.value))
@@ -156,7 +165,7 @@ def answered(options: pl.DataFrame, asked: pl.DataFrame, least: float) -> pl.Dat
         .then(pl.lit("a bare acronym can stand for other things"))
         .when(joins)
         .then("reason")
-        .when(col("new_confidence") < ACCEPTED_FROM)
+        .when(col("new_confidence") < _ACCEPTED_FROM)
         .then(pl.lit("a new concept, unless it is one of the candidates"))
         .otherwise(pl.lit("a new concept")),
     )

@@ -43,10 +43,10 @@ class NewNames:
             table = read_texts(path, column=column, sheet=sheet)
             named = {"SAB": source_column, "CODE": code_column, "STY": type_column}
             stated = table.frame.with_columns(
-                pl.lit(
-                    table.frame[require_column(table.frame, name, path)] if name else None, pl.String
-                ).alias(part)
-                for part, name in named.items()
-            ).select(named)
+                **{
+                    part: pl.col(require_column(table.frame, name, path)) if name else pl.lit(None, pl.String)
+                    for part, name in named.items()
+                }
+            ).select(*named)
             codes = stated["CODE"]
         return cls(table, stated, pl.select(source_codes(codes, stated["SAB"])).to_series())

@@ -8,7 +8,7 @@ import polars as pl
 
 from termkin.arrays import Bools, Floats, Ints, Ragged, largest
 from termkin.insertion.vocabulary import Vocabulary
-from termkin.insertion.wording import Phrases, paired_cosines
+from termkin.insertion.wording import Phrases, hashed, paired_cosines
 from termkin.parallel import in_parallel, slices
 
 _PAIRS_AT_ONCE = 10_000
@@ -45,7 +45,7 @@ class Shortlist:
 
 def nearest_names(asked: Phrases, vocabulary: Vocabulary, texts: Ints, terms: Ints) -> pl.DataFrame:
     """The fields of a `Shortlist` from `name` on, for each pair of a text and a term."""
-    wording = vocabulary.wording
+    wording, letters = vocabulary.wording, hashed(asked.forms)
 
     def batch(pairs: slice) -> pl.DataFrame:
         names = vocabulary.by_term.take(terms[pairs])
@@ -53,7 +53,10 @@ def nearest_names(asked: Phrases, vocabulary: Vocabulary, texts: Ints, terms: In
         cosines = paired_cosines(asked.vectors, own, wording.index.vectors, strings)
         precedents = vocabulary.edits.precedents(asked.marks[own], wording.marks[names.values])
         same = (asked.forms.gather(own) == wording.forms.gather(names.values)).to_numpy()
-        order = np.lexsort((-cosines - same - _PRECEDENT_WORTH * (precedents > 0), names.rows))
+        spells_out = letters[own] == wording.initials[names.values]
+        order = np.lexsort(
+            (-cosines - same - 0.5 * spells_out - _PRECEDENT_WORTH * (precedents > 0), names.rows)
+        )
         label, (best, second) = names.offsets[:-1], Ragged(names.offsets, order).padded(2).T
         return pl.DataFrame(
             {

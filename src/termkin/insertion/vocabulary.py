@@ -6,7 +6,7 @@ from scipy import sparse
 
 from termkin.arrays import Bools, Ints, Ragged
 from termkin.insertion.edits import Edits
-from termkin.insertion.wording import Phrases, Wording, counted, initials, listed, paired_cosines
+from termkin.insertion.wording import Phrases, Wording, counted, hashed, initials, listed, paired_cosines
 from termkin.parallel import in_parallel, slices
 from termkin.retrieval.search import Search
 
@@ -32,7 +32,9 @@ class Vocabulary:
         self._by_string = Ragged.from_pairs(names.string_of[self.rows], self.rows, len(names.strings))
         self._by_mark = self.rows[np.argsort(wording.marks[self.rows], kind="stable")]
         self._marks = wording.marks[self._by_mark]
-        self._rare = _rare_keys(wording.forms.gather(self.rows), bags, self.rows)
+        self._rare = _rare_keys(
+            _keys(wording.forms.gather(self.rows), bags, wording.initials[self.rows]), self.rows
+        )
         self.edits = Edits(wording, self.rows)
 
         self.term_words = counted(terms, np.arange(len(terms)), (len(ontology), len(terms))) @ bags
@@ -88,7 +90,7 @@ class Vocabulary:
         return texts[synonyms.rows[found]], self._by_mark[places[found]]
 
     def _by_rare_words(self, asked: Phrases) -> tuple[Ints, Ints]:
-        keys = _keys(asked.forms, asked.bags).unique()
+        keys = _keys(asked.forms, asked.bags, hashed(initials(asked.forms))).unique()
         starts, ends = (self._rare["key"].search_sorted(keys["key"], side) for side in ("left", "right"))
         places = keys.select("text", place=pl.int_ranges(starts, ends)).explode("place").drop_nulls()
         shared = self._rare[places["place"]].drop("key").with_columns(places["text"])
@@ -105,22 +107,22 @@ def _first_of_each(pairs: pl.DataFrame, count: int) -> pl.DataFrame:
     return different.filter(pl.int_range(pl.len()).over("text") < count)
 
 
-def _rare_keys(forms: pl.Series, bags: sparse.csr_array, rows: Ints) -> pl.DataFrame:
-    keys = _keys(forms, bags).with_columns(names=pl.len().over("key")).filter(pl.col("names") <= _RARE)
+def _rare_keys(keys: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+    keys = keys.with_columns(names=pl.len().over("key")).filter(pl.col("names") <= _RARE)
     # Whole numbers add up to the same in any order.
     rarity = (100 - 50 * pl.col("names").log(_RARE)).cast(pl.Int32)
     return keys.select("key", row=rows[keys["text"].to_numpy()].astype(np.int32), rarity=rarity).sort("key")
 
 
-def _keys(forms: pl.Series, bags: sparse.csr_array) -> pl.DataFrame:
+def _keys(forms: pl.Series, bags: sparse.csr_array, short: Ints) -> pl.DataFrame:
     """What a `text` is found by: each word, and without spaces each code, its initials and all of it."""
-    words, texts = listed(bags), forms.to_frame("form").with_row_index("text")
-    codes = texts.with_columns(pl.col("form").str.extract_all(r"[a-z]+ ?\d+")).explode("form")
-    spelled = pl.concat([texts, codes, texts.with_columns(form=initials(forms))])
-    spelled = spelled.with_columns(pl.col("form").str.replace_all(" ", "", literal=True))
-    return pl.concat(
-        [
-            pl.DataFrame({"text": words.rows.astype(np.uint32), "key": words.values.astype(np.uint64)}),
-            spelled.filter(pl.col("form").str.len_bytes() >= 3).select("text", key=pl.col("form").hash()),
-        ]
+    words, texts = listed(bags), np.arange(len(forms))
+    codes, is_long = forms.str.extract_all(r"[a-z]+ ?\d+"), forms.str.count_matches(" ").to_numpy() >= 2
+    keys = (
+        (words.rows, words.values),
+        (texts, hashed(forms)),
+        (texts.repeat(codes.list.len().to_numpy()), hashed(codes.explode().drop_nulls())),
+        (texts[is_long], short[is_long]),
     )
+    owners, values = map(np.concatenate, zip(*keys, strict=True))
+    return pl.DataFrame({"text": owners.astype(np.uint32), "key": values})

@@ -39,6 +39,11 @@ def initials(normalised: pl.Series) -> pl.Series:
     return weighty.str.replace_all(r"(?:(\d\S*)|(\S)\S*)\s?", "$1$2")
 
 
+def hashed(normalised: pl.Series) -> Ints:
+    """The same with and without spaces."""
+    return normalised.str.replace_all(" ", "", literal=True).hash().to_numpy().view(np.int64)
+
+
 @dataclass(frozen=True, eq=False)
 class Phrases:
     """`bags` has a row for each text and a column for each of the `Wording`'s words.
@@ -60,7 +65,7 @@ class Phrases:
 
 
 class Wording:
-    """`words` are in the singular, the vocabulary's first. `forms` and `marks` have one for each of its names.
+    """`words` are in the singular. `forms`, `initials` and `marks` have one for each of the old names.
 
     `new` holds the new texts.
     Two words are opposites where they have the same `property` and another `value`.
@@ -83,10 +88,15 @@ class Wording:
         for array, column in ((self.property, "property"), (self.value, "value")):
             array[stated["row"].to_numpy()] = stated[column].rank("dense").to_numpy()
 
-        self.word_marks = pl.int_range(len(self.words), eager=True).hash().to_numpy().view(np.int64)
+        # A code's number counts as a word, so that it cancels between "OFD18" and "orofaciodigital 18".
+        stem, number = self.words.str.extract_groups(r"^([a-z]{2,})(\d+[a-z]?)$").struct.unnest()
+        self.word_marks = (
+            hashed(stem.fill_null(self.words)) + hashed(number) * number.is_not_null().to_numpy()
+        )
         self._bags, marks = self._bagged(index.words_of, word_of)
         self.marks = marks[index.names.string_of]
         self.forms = forms(index.names.ontology.names["text"])
+        self.initials = hashed(initials(self.forms))
         self.new = Phrases(
             forms(texts), Vectors.of(sum_rows(encoded, lists)), *self._bagged(lists, word_of[places])
         )
