@@ -161,6 +161,7 @@ def test_two_reviewers_do_not_overwrite_each_other_unnoticed(review, opened):
             review.decide(Edit("none"), [TEA, SUGAR], "Ann", seen=seen)
     assert (listed(review, state="approved"), listed(review, state="none fits")) == ([SUGAR], [])
     assert review.decide(Edit("none"), [TEA, SUGAR], "Ann", listing=Listing()).changed == [TEA]
+    assert review.decide(Edit("approve"), [SUGAR, WHEEZY], "Ann", listing=Listing(status="accept")).left == 2
     review.decide(Edit("approve"), [SUGAR], "Ann", seen=saw, through=conflict.value.through)
     assert other.refreshed().shown(pl.Series([SUGAR]))["id", "reviewer"].rows() == [(term(58), "Ann")]
 

@@ -1,5 +1,6 @@
 """`termkin review`."""
 
+import getpass
 import logging
 import sys
 from functools import partial
@@ -57,7 +58,6 @@ def review(
     browser: Annotated[bool, Option(help="Open the page, if run in a terminal.")] = True,
 ) -> None:
     """Approve and edit mappings in the browser."""
-    import getpass
     import webbrowser
 
     from termkin.curation.review import Review
@@ -103,7 +103,14 @@ def review(
             if source:
                 desk.open(source)
             # With a token there may be several people, so the page asks each for a name.
-            app = review_app(desk, mapper, reviewer or (None if token else getpass.getuser()))
+            app = review_app(desk, mapper, reviewer or (None if token else _user_name()))
             if browser and sys.stderr.isatty() and not token:  # Others can read a browser's command line.
                 Thread(target=webbrowser.open, args=(listener.url,), daemon=True).start()
             listener.run(app)
+
+
+def _user_name() -> str | None:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have none.
+        return None

@@ -57,14 +57,17 @@ class Board:
 
     @cached_property
     def summary(self) -> pl.DataFrame:
-        """A row for each item, in order, with its least likely term."""
-        shown, count = self.shown(), len(self.items)
-        owners, places = shown["item"].to_numpy(), np.zeros(count, np.int64)
+        return self.summary_of(None)
+
+    def summary_of(self, items: pl.Series | None) -> pl.DataFrame:
+        """A row for each item, in the file's order, with its least likely term."""
+        shown, places = self.shown(items), np.full(len(self.items), -1)
         falling = np.argsort(-shown["confidence"].fill_null(0).to_numpy(), kind="stable")
-        np.maximum.at(places, owners[falling], np.arange(len(falling)))
-        weakest = shown.select("id", "label", "status", "confidence", "score")[falling[places]]
-        states = pl.Series("state", STATES).gather(self.history.states)
-        return self.items.select("item", "text", "code", states).hstack(weakest)
+        np.maximum.at(places, shown["item"].to_numpy()[falling], np.arange(len(falling)))
+        found = np.flatnonzero(places >= 0)
+        weakest = shown.select("id", "label", "status", "confidence", "score")[falling[places[found]]]
+        states = pl.Series("state", STATES).gather(self.history.states[found])
+        return self.items.select("item", "text", "code")[found].with_columns(states).hstack(weakest)
 
     def counts(self) -> dict[str, int]:
         """How many items are in each state. One that has only rejections is also open."""

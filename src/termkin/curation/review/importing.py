@@ -10,6 +10,7 @@ import polars as pl
 from termkin.curation.review.history import IMPORT, as_lines
 from termkin.curation.review.options import usable_terms
 from termkin.errors import InputError, TermkinWarning
+from termkin.formats.files import MAX_TEXT_LENGTH
 from termkin.formats.mappings import MappingFile
 from termkin.formats.mappings.file import NO_ANSWER, described
 from termkin.formats.tables import require_column
@@ -102,7 +103,7 @@ def releases_of(sources: tuple[Source, ...]) -> str:
 
 def search(mapper: Mapper, items: pl.DataFrame) -> tuple[Mappings, pl.DataFrame]:
     """What `mapper` makes of the items' texts, and the same as candidates."""
-    found = mapper.map(items["text"], top=SEARCHED)
+    found = mapper.map(items["text"].str.head(MAX_TEXT_LENGTH), top=SEARCHED)
     asked = items.select("item", answer=found.rows)
     matches = asked.join(found.matches, on="answer", maintain_order="left_right")
     if "target_ontology" in items.columns:  # In an alignment of several, a subject must not find itself.

@@ -24,8 +24,9 @@ class Listing:
     words: str = ""
     order: Literal["doubt", "confidence", "file", "text", "term"] = "doubt"
 
-    def items(self, board: Board) -> pl.Series:
-        rows, is_open = board.summary, pl.col("state").is_in(["open", "rejected"])
+    def items(self, board: Board, among: pl.Series | None = None) -> pl.Series:
+        rows = board.summary if among is None else board.summary_of(among)
+        is_open = pl.col("state").is_in(["open", "rejected"])
         commented = board.history.current.filter(role="comment")["item"]
         states = {
             "open": is_open,

@@ -133,7 +133,8 @@ class Review:
             with self._database.transaction(write=True):
                 board = self._caught_up()
                 if listing and not (was_seen := selected.is_in(saw.implode())).all():
-                    selected = selected.filter(was_seen | selected.is_in(listing.items(board).implode()))
+                    listed = listing.items(board, among=selected)
+                    selected = selected.filter(was_seen | selected.is_in(listed.implode()))
                 history, shown = board.history, as_seen(board.shown(selected), seen)
                 lines = edited(
                     edit, shown, history.of(selected), board.options, board.items["text"], self.ontology

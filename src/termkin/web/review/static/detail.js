@@ -1,23 +1,12 @@
 // The row at the cursor: its candidates, the search, and the term that is being looked at.
 
 import { get } from "./api.js";
-import { $, confidence, counted, fill, h, number, pause, when } from "./dom.js";
+import { card, option, subject } from "./cards.js";
+import { $, fill, h, pause } from "./dom.js";
 
 const TYPING_PAUSE = 60;
 const MOVING_PAUSE = 15; // So that a row that is only passed over costs no request.
 const READING_PAUSE = 120;
-const SYNONYMS = 8;
-const DONE = {
-  approve: "Approved",
-  add: "Term added",
-  relate: "Relation set",
-  reject: "Rejected",
-  none: "Marked as none fits",
-  comment: "Commented",
-  reopen: "Reopened",
-  import: "Read from the file",
-};
-export const pastTense = (kind) => DONE[kind] ?? kind;
 
 export class Detail {
   /** The term that the reviewer has picked out. Without one, commands are about the row's own terms. */
@@ -70,13 +59,15 @@ export class Detail {
   /** Resolves when all that has been asked for is on the screen. */
   async settled() {
     for (const kind of ["row", "search", "term"]) {
-      for (let awaited; awaited !== this.#pending[kind]; ) await (awaited = this.#pending[kind]);
+      for (let awaited; awaited !== this.#pending[kind];) await (awaited = this.#pending[kind]);
     }
   }
 
   search(text) {
     if (!text.trim()) return this.reset();
-    const hits = pause(TYPING_PAUSE).then(() => ($("search").value === text ? get("search", { text }) : null));
+    const hits = pause(TYPING_PAUSE).then(() =>
+      $("search").value === text ? get("search", { text }) : null,
+    );
     this.#latest("search", hits, (found) => {
       this.#hits = found;
       this.pickListed(0);
@@ -131,11 +122,17 @@ export class Detail {
   #draw() {
     const id = this.#shownId;
     const active = this.picked || this.#row?.terms.length ? id : null;
-    replace($("subject"), this.#row ? subject(this.#row, this.#about) : [h("p.soft", "No row matches the filters.")]);
+    replace(
+      $("subject"),
+      this.#row ? subject(this.#row, this.#about) : [h("p.soft", "No row matches the filters.")],
+    );
     const options = this.#listed.map((term, index) => option(term, index, term.id === active));
     replace($("candidates"), options);
     $("candidates").dataset.empty = this.#hits ? "Nothing found." : this.#about ? "No candidates." : "";
-    $("search").setAttribute("aria-activedescendant", options.find((each) => each.ariaSelected === "true")?.id ?? "");
+    $("search").setAttribute(
+      "aria-activedescendant",
+      options.find((each) => each.ariaSelected === "true")?.id ?? "",
+    );
     if (id !== this.#term?.id) this.#loadTerm(id);
     this.changed();
   }
@@ -145,7 +142,10 @@ export class Detail {
     const draw = (term) => {
       if (!term) return fill($("term"));
       this.#term = term;
-      fill($("term"), card(term, (chosen, among) => this.#pick(chosen, among))).scrollTop = 0;
+      fill(
+        $("term"),
+        card(term, (chosen, among) => this.#pick(chosen, among)),
+      ).scrollTop = 0;
     };
     const fail = (error) => fill($("term"), h("p.soft", error.message));
     const asked = pause(MOVING_PAUSE).then(() => id && id === this.#term.id && get("term", { id }));
@@ -157,62 +157,4 @@ export class Detail {
 function replace(element, children) {
   const draft = h("div", children);
   if (draft.innerHTML !== element.innerHTML) fill(element, [...draft.children]);
-}
-
-function subject(row, about) {
-  const facts = [row.code, row.rows > 1 && counted(row.rows, "row")].filter(Boolean).join(" · ");
-  const verdict = `${row.state === "approved" ? "Approved" : "None fits, decided"} by ${row.reviewer} ${when(row.date)}`;
-  const term = about?.subject;
-  const fields = [
-    ...(term ? Object.entries({ definition: term.definition, synonyms: names(term.synonyms, "text"), parents: names(term.parents, "label") }) : []),
-    ...(about?.fields ?? []),
-    ...(about?.history ?? []).map((action) => [pastTense(action.kind), `${action.reviewer}, ${when(action.date)}`]),
-  ].filter(([, value]) => value);
-  return [
-    h("h2", row.text.trim() || h("i.soft", "An empty text")),
-    row.reviewer ? h("p.decided", verdict) : h("p.soft", [facts, row.reason].filter(Boolean).join(" · ")),
-    row.comment && h("p.comment", row.comment),
-    fields.length && h("dl", { tabIndex: 0 }, fields.flatMap(([name, value]) => [h("dt", name), h("dd", value)])),
-  ];
-}
-
-const names = (things, key) => things.map((thing) => thing[key]).join("; ");
-
-function option(term, index, isActive) {
-  const source = term.matched_scope === "known" ? "chosen for" : "matched";
-  const isSynonym = term.matched_name && term.matched_name !== term.label;
-  return h(
-    `li.${term.rejected ? "rejected" : term.chosen ? "chosen" : ""}`,
-    { id: `candidate-${index}`, role: "option", ariaSelected: isActive, value: index },
-    h("kbd", index < 9 && `${index + 1}`),
-    h("b", term.label ?? term.id),
-    term.rejected ? h("span.tag.bad", "rejected") : term.confidence != null && confidence(term.confidence),
-    h("small", [term.id, term.relation, term.parents?.length && `in ${term.parents.join(", ")}`].filter(Boolean).join(" · ")),
-    isSynonym && h("small", `${source} `, h("mark", term.matched_name)),
-    term.differences && h("small", "differs in ", h("mark", term.differences)),
-    term.ancestor && h("small", `both under ${term.ancestor}`),
-    term.definition && h("small.definition", term.definition),
-  );
-}
-
-function card(term, pick) {
-  const links = (terms) =>
-    terms.map((other) => {
-      const onclick = () => pick(other, terms);
-      return h("li", h("button", { onclick, title: other.id }, other.label, other.descendants > 0 && h("small", number(other.descendants))));
-    });
-  const section = (title, key, list) => list.childElementCount > 0 && [h("h3", title, key && h("kbd", key)), list];
-  const synonyms = term.synonyms.map(({ text, scope }) => h("li", text, scope !== "exact" && h("small", scope)));
-  const more = synonyms.splice(SYNONYMS);
-  return [
-    h("h2", term.label),
-    h("p.soft", `${term.id} · ${term.ontology}`, term.obsolete && h("span.tag.bad", "obsolete")),
-    term.definition ? h("p", term.definition) : h("p.soft", "No definition."),
-    section("Replaced by", "", h("ul.links", links(term.replaced_by))),
-    section("Path", "", h("ol.path", links(term.path))),
-    section("Parents", "←", h("ul.links", links(term.parents))),
-    section("Synonyms", "", h("ul.synonyms", synonyms)),
-    more.length && h("details", h("summary", `${more.length} more`), h("ul.synonyms", more)),
-    section(`Children (${number(term.child_count)})`, "→", h("ul.links", links(term.children))),
-  ].flat();
 }

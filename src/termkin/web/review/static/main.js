@@ -18,18 +18,21 @@ function commands(session) {
   const focus = (id) => () => $(id).select();
 
   /** An edit with the picked term, if any. One that settles the row moves on to the next. */
-  const judge = (kind, { relation, stays } = {}) => async () => {
-    await table.ready();
-    if ($("search").value) await detail.settled();
-    const { picked } = detail;
-    if ($("search").value && !picked) return notice("No term is picked. Escape clears the search.", { failed: true });
-    if (kind === "add" && !picked) {
-      notice("Pick the term to add, from the candidates or a search. Then press + or Shift+Enter.");
-      return $("search").focus();
-    }
-    const listed = table.selected.size ? undefined : picked?.relation; // It is to this row's text only.
-    return edit({ kind, term: picked?.id, relation: relation ?? listed }, stays);
-  };
+  const judge =
+    (kind, { relation, stays } = {}) =>
+    async () => {
+      await table.ready();
+      if ($("search").value) await detail.settled();
+      const { picked } = detail;
+      if ($("search").value && !picked)
+        return notice("No term is picked. Escape clears the search.", { failed: true });
+      if (kind === "add" && !picked) {
+        notice("Pick the term to add, from the candidates or a search. Then press + or Shift+Enter.");
+        return $("search").focus();
+      }
+      const listed = table.selected.size ? undefined : picked?.relation; // It is to this row's text only.
+      return edit({ kind, term: picked?.id, relation: relation ?? listed }, stays);
+    };
 
   async function edit(change, stays) {
     const { selected, cursor, order } = table;
@@ -139,7 +142,9 @@ function listen(session) {
 
   document.addEventListener("click", (event) => {
     const { target, shiftKey, ctrlKey, metaKey } = event;
-    const [button, row, option] = ["[data-command]", "#rows .row", "[role=option]"].map((each) => target.closest(each));
+    const [button, row, option] = ["[data-command]", "#rows .row", "[role=option]"].map((each) =>
+      target.closest(each),
+    );
     // After a mouse click, the keys work on the table again.
     if (event.detail && (button || option || target.closest("#grid, #states, #term button"))) {
       $("grid").focus({ preventScroll: true });
@@ -167,9 +172,15 @@ function listen(session) {
   });
 
   const names = { ArrowDown: "↓", ArrowUp: "↑", ArrowLeft: "←", ArrowRight: "→", " ": "Space" };
-  const shown = (keys) => (keys.length > 2 ? ["1 to 9"] : keys).map((key) => h("kbd", names[key] ?? key.replace(/\b\w$/, (last) => last.toUpperCase())));
+  const shown = (keys) =>
+    (keys.length > 2 ? ["1 to 9"] : keys).map((key) =>
+      h("kbd", names[key] ?? key.replace(/\b\w$/, (last) => last.toUpperCase())),
+    );
   const explained = Object.values(all).filter(([, help]) => help);
-  fill($("keys"), explained.flatMap(([keys, help]) => [h("dt", shown(keys)), h("dd", help)]));
+  fill(
+    $("keys"),
+    explained.flatMap(([keys, help]) => [h("dt", shown(keys)), h("dd", help)]),
+  );
   run(() => session.list());
 }
 

@@ -1,7 +1,8 @@
 // One reviewer's work: what the commands do, and keeping up with the server.
 
 import { get, post, request } from "./api.js";
-import { Detail, pastTense } from "./detail.js";
+import { pastTense } from "./cards.js";
+import { Detail } from "./detail.js";
 import { $, ask, counted, fill, h, notice, number, termNames } from "./dom.js";
 import { Table } from "./table.js";
 
@@ -9,11 +10,16 @@ const POLL = 1500;
 const POLL_AFTER_ACTION = 300;
 const ROWS_A_MILLISECOND = 10; // A long list is put in a new order less often.
 const TIME_TO_NOTICE = 700;
-const STORED_NAME = "termkin reviewer";
 
 export class Session {
-  table = new Table((items) => this.#fetchRows(items), () => this.#showCursor());
-  detail = new Detail((row, revision) => this.table.update([row], revision), () => this.#showScope());
+  table = new Table(
+    (items) => this.#fetchRows(items),
+    () => this.#showCursor(),
+  );
+  detail = new Detail(
+    (row, revision) => this.table.update([row], revision),
+    () => this.#showScope(),
+  );
   #listing = {};
   #total = 0;
   #status = { revision: 0 };
@@ -21,9 +27,12 @@ export class Session {
   #listedAt = 0;
   #nextReorder = 0;
   #timer;
+  #nameKey;
 
   constructor(reviewer) {
-    this.#rename(localStorage.getItem(STORED_NAME) ?? reviewer ?? "");
+    // A name typed in the page lasts until the command is given another.
+    this.#nameKey = `termkin reviewer ${reviewer ?? ""}`;
+    this.#rename(localStorage.getItem(this.#nameKey) ?? reviewer ?? "");
   }
 
   /** List the rows that the filters ask for. The address keeps them for a reload. */
@@ -44,7 +53,12 @@ export class Session {
     await table.ready();
     if (!table.order.length || !(await this.#isNamed())) return false;
     const isBulk = table.selected.size > 0;
-    if (!isBulk && !edit.term && edit.kind !== "comment" && performance.now() - table.row.changedAt < TIME_TO_NOTICE) {
+    if (
+      !isBulk &&
+      !edit.term &&
+      edit.kind !== "comment" &&
+      performance.now() - table.row.changedAt < TIME_TO_NOTICE
+    ) {
       notice("This row has just changed. Look again before you decide.", { failed: true });
       return false;
     }
@@ -70,7 +84,10 @@ export class Session {
       if (error.status !== 409) throw error;
       const { items, rows, through } = error.body;
       fill($("conflict"), error.message);
-      fill($("theirs"), rows.map((row) => h("li", `${row.text}: `, h("b", described(row)))));
+      fill(
+        $("theirs"),
+        rows.map((row) => h("li", `${row.text}: `, h("b", described(row)))),
+      );
       const choice = await ask("conflict-dialog");
       if (choice === "replace") return this.#send({ ...decision, through });
       const theirs = new Set(items);
@@ -89,7 +106,9 @@ export class Session {
     await this.#accept(outcome, { length: outcome.changed });
     if (!this.table.order.includes(item)) this.table.reorder(await this.#fetchOrder(this.#listing));
     if (this.table.order.includes(item)) this.table.moveTo(this.table.order.indexOf(item));
-    const left = outcome.left ? ` ${counted(outcome.left, "row")} changed by others since stayed as they are.` : "";
+    const left = outcome.left
+      ? ` ${counted(outcome.left, "row")} changed by others since stayed as they are.`
+      : "";
     const what = `${pastTense(outcome.kind).toLowerCase()}, ${counted(outcome.changed, "row")}`;
     notice(`${kind === "undo" ? "Undone" : "Redone"}: ${what}.${left}`);
   }
@@ -106,7 +125,7 @@ export class Session {
     $("own-name").value = this.reviewer;
     if (!(await ask("name-dialog"))) return;
     this.#rename($("own-name").value.trim());
-    localStorage.setItem(STORED_NAME, this.reviewer);
+    localStorage.setItem(this.#nameKey, this.reviewer);
     await this.#fetchRows([]);
   }
 
@@ -122,12 +141,23 @@ export class Session {
 
   async export() {
     const { open } = this.#status.counts;
-    fill($("undecided"), open ? `Still to do: ${counted(open, "row")}, written with the current suggestion.` : "Every row is decided.");
+    fill(
+      $("undecided"),
+      open
+        ? `Still to do: ${counted(open, "row")}, written with the current suggestion.`
+        : "Every row is decided.",
+    );
     if (!(await ask("export-dialog"))) return;
     notice("Writing the file…");
-    const response = await request("export", { format: $("format").value, vocabulary: $("vocabulary").value });
+    const response = await request("export", {
+      format: $("format").value,
+      vocabulary: $("vocabulary").value,
+    });
     const name = response.headers.get("Content-Disposition").match(/filename(?:\*=utf-8''|=")([^"]+)/)[1];
-    const link = h("a", { href: URL.createObjectURL(await response.blob()), download: decodeURIComponent(name) });
+    const link = h("a", {
+      href: URL.createObjectURL(await response.blob()),
+      download: decodeURIComponent(name),
+    });
     link.click();
     setTimeout(() => URL.revokeObjectURL(link.href), 60000);
     notice(`Exported ${link.download}.`);
@@ -175,12 +205,14 @@ export class Session {
     for (const input of $("states").elements) fill(input.nextElementSibling, number(counts[input.value]));
     Object.assign($("progress"), { max: counts.all, value: counts.all - counts.open });
     fill($("decided"), `${number(counts.all - counts.open)} of ${number(counts.all)} decided`);
-    for (const kind of ["undo", "redo"]) document.querySelector(`[data-command=${kind}]`).disabled = !status[kind];
+    for (const kind of ["undo", "redo"])
+      document.querySelector(`[data-command=${kind}]`).disabled = !status[kind];
   }
 
   #showCursor() {
     // While a row is on its way, the last one stays, which spares the eye a flash.
-    if (this.table.row || !this.table.order.length) this.detail.show(this.table.row, this.table.order[this.table.cursor + 1]);
+    if (this.table.row || !this.table.order.length)
+      this.detail.show(this.table.row, this.table.order[this.table.cursor + 1]);
     this.#showScope();
   }
 

@@ -7,7 +7,8 @@ import { $, fill, h } from "./dom.js";
 export function chooseFile() {
   const form = $("start");
   const listening = new AbortController();
-  const on = (target, type, listener) => target.addEventListener(type, listener, { signal: listening.signal });
+  const on = (target, type, listener) =>
+    target.addEventListener(type, listener, { signal: listening.signal });
   let file;
   form.hidden = false;
 
@@ -17,7 +18,8 @@ export function chooseFile() {
       if (chosen !== file) fill($("column"));
       file = chosen;
       $("opening").hidden = false;
-      fill($("start-message"), `Opening ${file.name}. Texts without a term are mapped first.`).className = "soft";
+      fill($("start-message"), `Opening ${file.name}. Texts without a term are mapped first.`).className =
+        "soft";
       try {
         const query = { name: file.name, column: $("column").value, sheet: $("sheet").value };
         await request("upload", query, { method: "POST", body: file });
@@ -26,7 +28,11 @@ export function chooseFile() {
         resolve();
       } catch (error) {
         const columns = error.body?.columns;
-        if (columns) fill($("column"), columns.map((name) => h("option", { value: name }, name)));
+        if (columns)
+          fill(
+            $("column"),
+            columns.map((name) => h("option", { value: name }, name)),
+          );
         $("choose-column").hidden = !$("column").length;
         $("retry").hidden = false;
         const message = columns ? `Which column of ${file.name} holds the texts?` : error.message;

@@ -68,7 +68,8 @@ export class Table {
 
   #release() {
     for (const { newer, ...old } of this.known([...this.#near(), this.item])) {
-      if (!newer || this.selected.has(old.item) || (old.item === this.item && newer.version !== old.version)) continue;
+      if (!newer || this.selected.has(old.item) || (old.item === this.item && newer.version !== old.version))
+        continue;
       const changedAt = meaning(old) === meaning(newer) ? old.changedAt : performance.now();
       this.#rows.set(old.item, { ...newer, changedAt });
     }
@@ -77,7 +78,8 @@ export class Table {
   /** Drop the rows out of view, which may be out of date, and return those in view. */
   forget() {
     const near = new Set([...this.#near(), ...this.order.slice(this.cursor, this.cursor + 1)]);
-    for (const item of this.#rows.keys()) if (!near.has(item) && !this.selected.has(item)) this.#rows.delete(item);
+    for (const item of this.#rows.keys())
+      if (!near.has(item) && !this.selected.has(item)) this.#rows.delete(item);
     return [...near];
   }
 
@@ -131,7 +133,11 @@ export class Table {
       const same = old.get(element.id);
       if (same?.isEqualNode(element)) old.delete(element.id);
       else if (same) same.replaceWith(element);
-      else $("rows").insertBefore(element, [...$("rows").children].find((other) => other.index > element.index));
+      else
+        $("rows").insertBefore(
+          element,
+          [...$("rows").children].find((other) => other.index > element.index),
+        );
     }
     for (const element of old.values()) element.remove();
     $("rows").style.height = `${this.order.length * this.#height}px`;
