@@ -5,6 +5,7 @@ Each step runs in a process of its own, so that its peak memory is its own. `gpu
 """
 
 import argparse
+import logging
 import os
 import resource
 import subprocess
@@ -160,6 +161,7 @@ if __name__ == "__main__":
     parser.add_argument("--device", default="cuda", help="for `gpu`; cpu:0 tries the same code without one")
     parser.add_argument("--names", type=int, default=NAMES, help="for `gpu`")
     given = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
     given.work.mkdir(parents=True, exist_ok=True)
     os.environ["TERMKIN_CACHE"] = str(given.work / "cache")
     if len(given.steps) > 1:

@@ -110,14 +110,13 @@ def termkin(table: Path, output: Path, ontology: Path, method: list[str]) -> Com
     return [sys.executable, "-m", "termkin", "map", table, *options, *(f"--method={name}" for name in method)]
 
 
-def task(source: Path, work: Path, sample: int | None = None) -> tuple[Path, Path]:
-    """A table of the texts alone, and one with their gold ids."""
+def task(source: Path, work: Path, *, whole: bool = False) -> tuple[Path, Path]:
+    """A table of texts, and one with their gold ids. Only the `whole` has rows without a live one."""
     rows = pl.read_csv(source, separator="\t", infer_schema=False)
-    rows = rows.drop_nulls("gold_ids_efo362")
-    rows = rows.sample(min(sample, len(rows)), seed=0) if sample else rows
+    scored = rows.drop_nulls("gold_ids_efo362")
     texts, gold = work / "texts.tsv", work / "gold.tsv"
-    rows.select("query").write_csv(texts, separator="\t")
-    rows.select("query", "gold_ids").write_csv(gold, separator="\t")
+    (rows if whole else scored).select("query").write_csv(texts, separator="\t")
+    scored.select("query", "gold_ids").write_csv(gold, separator="\t")
     return texts, gold
 
 
@@ -131,8 +130,8 @@ def peer_python(environment: Path) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["ukb", "gwas"], help="ukb (883 traits), gwas (63,241)")
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--gwas", type=int, metavar="N", help="also map N of the 63,241 GWAS Catalog traits")
     parser.add_argument("--keep", type=Path, default=Path("build/speed"), help="folder for text2term's files")
     parser.add_argument("--text2term", type=Path, help=f"an environment with {PEER}; made if not given")
     arguments = parser.parse_args()
@@ -148,16 +147,16 @@ def main() -> None:
         bench.warm_up()
         print(f"Median of {bench.runs} runs on {os.cpu_count()} cores. Ratios are to text2term.\n")
         print("| Work | System | Wall time | Speed | Peak memory | Memory | Top-1 |\n" + "| --- " * 7 + "|")
-        texts, gold = task(DATA / "gold" / "t2t_ukb_exact_888.tsv", bench.work)
-        bench.compare("UK Biobank, cold", texts, gold, warm=False)
-        bench.compare("UK Biobank, warm", texts, gold, warm=True)
-        api = bench.time_api(texts)
-        if arguments.gwas:
-            texts, gold = task(DATA / "gold" / "gwas_catalog_2023.tsv.gz", bench.work, arguments.gwas)
+        if "gwas" in arguments.parts:
+            texts, gold = task(DATA / "gold" / "gwas_catalog_2023.tsv.gz", bench.work, whole=True)
             bench.compare("GWAS Catalog, warm", texts, gold, warm=True)
-        print("\n| Python API, UK Biobank, warm | `Mapper(...)` | `map(texts)` |\n" + "| --- " * 3 + "|")
-        for name, (start, mapping, *_) in api.items():
-            print(f"| {name} | {start:.2f} s | {mapping:.2f} s |")
+        if "ukb" in arguments.parts:
+            texts, gold = task(DATA / "gold" / "t2t_ukb_exact_888.tsv", bench.work)
+            bench.compare("UK Biobank, cold", texts, gold, warm=False)
+            bench.compare("UK Biobank, warm", texts, gold, warm=True)
+            print("\n| Python API, UK Biobank, warm | `Mapper(...)` | `map(texts)` |\n" + "| --- " * 3 + "|")
+            for name, (start, mapping, *_) in bench.time_api(texts).items():
+                print(f"| {name} | {start:.2f} s | {mapping:.2f} s |")
 
 
 if __name__ == "__main__":

@@ -138,6 +138,13 @@ def test_a_word_vector_file_works_as_the_model(tmp_path):
     assert [answer.best.label for answer in found] == ["car", "apple"]
 
 
+def test_a_known_mapping_is_found_whatever_markup_it_has(tmp_path):
+    text = "<b>gallstones</b> and low iron"
+    (tmp_path / "known.tsv").write_text(f"text\tid\n{text}\tCLINIC:0003\n")
+    for answer in Mapper(CLINIC, known=tmp_path / "known.tsv").map([text, "gallstones and low iron"]):
+        assert (answer.best.id, answer.reason) == ("CLINIC:0003", "a known mapping")
+
+
 def test_results_convert_to_data_frames():
     found = Mapper(CLINIC).map(["asthma", None, "anaemia"])
     assert found.to_polars()["label"].to_list() == ["asthma", None, "anemia"]

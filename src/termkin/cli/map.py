@@ -88,6 +88,7 @@ def map_texts(
     import polars as pl
 
     from termkin.formats.mappings import check_output, write_mappings
+    from termkin.formats.mappings.omop import vocabularies_of
     from termkin.formats.ontologies import load
     from termkin.formats.tables import TextTable, read_texts, require_column
     from termkin.mapping.mapper import Mapper
@@ -130,10 +131,6 @@ def map_texts(
     mappings = mapper.map(
         table.texts, context=contexts, top=top, min_confidence=min_confidence, min_score=min_score
     )
-    vocabularies = mapper.ontology.annotations.filter(key="vocabulary_id")
-    vocabularies = vocabularies.select(
-        id=mapper.ontology.terms["id"].gather(vocabularies["term"]), value="value"
-    )
     write_mappings(
         mappings,
         output,
@@ -141,7 +138,7 @@ def map_texts(
         format=format,
         code_column=code_column,
         source_vocabulary=source_vocabulary,
-        vocabularies=dict(vocabularies.join(mappings.matches, on="id", how="semi").rows()),
+        vocabularies=vocabularies_of(mappings, mapper.ontology),
     )
     if report:
         write_report(mappings, mapper.ontology, report)

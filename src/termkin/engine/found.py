@@ -44,12 +44,14 @@ def as_matches(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def spelled_out(matches: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
-    names = ontology.names[matches["name"]]
-    terms = ontology.terms.select("id", "label", "iri", "source")[names["term"]]
-    return matches.with_columns(
-        *terms.drop("source"),
+    names = ontology.names[matches["name"].to_numpy()]
+    terms = ontology.terms[names["term"].to_numpy()]
+    own = [*matches, terms["id"], terms["label"], terms["iri"], names["text"].alias("matched_name")]
+    spelled = pl.DataFrame(own).with_columns(
         pl.col("score", "confidence").round(3),
-        ontology=pl.Series([source.name for source in ontology.sources]).gather(terms["source"]),
-        matched_name=names["text"],
-        matched_scope=names["scope"].cast(pl.String).zip_with(names["type"].ne_missing(KNOWN), names["type"]),
-    ).select(*MATCH_SCHEMA)
+        ontology=pl.Series([source.name for source in ontology.sources])[terms["source"].to_numpy()],
+        matched_scope=pl.when(names["type"] == KNOWN)
+        .then(names["type"])
+        .otherwise(names["scope"].cast(pl.String)),
+    )
+    return pl.DataFrame([spelled[name] for name in MATCH_SCHEMA])

@@ -15,6 +15,7 @@ from termkin.retrieval.searches import KNOWN
 from termkin.retrieval.vectors import Vectors
 from termkin.storage import digest
 from termkin.text.normalise import normalise
+from termkin.text.segments import without_markup
 
 _SCOPES = {
     Relation.EXACT: Scope.EXACT,
@@ -39,8 +40,9 @@ class Known:
             pl.col("chosen") | pl.col("id").is_null()
         )
         rows = mappings.drop_nulls("text").filter(pl.col("rejected") | is_decided)
+        texts = pl.Series([without_markup(text).strip() for text in rows["text"]], dtype=pl.String)
         terms = ontology.current(ontology.positions(rows["id"])) if len(rows) else np.empty(0, np.int64)
-        rows = rows.with_columns(key=normalise(rows["text"]), term=terms)
+        rows = rows.with_columns(text=texts, key=normalise(texts), term=terms)
         lost = pl.col("id").is_not_null() & (pl.col("term") < 0)
         if len(ids := rows.filter(lost)["id"]):
             message = f"{len(ids):,} known mappings lead to no live term and were left out, such as {ids[0]}"

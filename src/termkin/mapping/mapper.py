@@ -107,11 +107,14 @@ class Mapper:
             if len(contexts := as_texts(context)) != len(given):
                 raise InputError(f"there are {len(given):,} texts but {len(contexts):,} contexts")
         asked = pl.DataFrame({"text": given, "context": contexts})
-        unique = asked.unique(maintain_order=True)
-        found = self._found(unique, top, least)
-        rows = asked.join(unique.with_row_index("answer"), on=["text", "context"], maintain_order="left")
+        rows = pl.Series("answer", np.zeros(len(asked), np.uint32))
+        if len(asked) > 1:
+            every, asked = asked, asked.unique(maintain_order=True)
+            numbered = asked.with_row_index("answer")
+            rows = every.join(numbered, on=["text", "context"], maintain_order="left")["answer"]
+        found = self._found(asked, top, least)
         return Mappings(
-            rows["answer"],
+            rows,
             found.answers,
             spelled_out(found.matches, self.ontology),
             self.ontology.sources,

@@ -93,8 +93,7 @@ class Candidates:
         cells = places + self.terms.shape[1] * np.arange(len(places))[:, None]
 
         def taken(values: NDArray[Any]) -> NDArray[Any]:
-            if values.ndim == 2:
-                return values.take(cells)
-            return np.moveaxis(np.moveaxis(values, -1, 0).reshape(VIEWS, -1).take(cells, axis=1), 0, -1)
+            by_view = np.moveaxis(np.atleast_3d(values), -1, 0).reshape(-1, self.terms.size)
+            return np.moveaxis(by_view.take(cells, axis=1), 0, -1).reshape(*cells.shape, *values.shape[2:])
 
         return type(self)(**{name: taken(values) for name, values in vars(self).items()})

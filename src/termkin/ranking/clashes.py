@@ -15,7 +15,6 @@ from termkin.text.cues import NUMBERED, about_relatives, claims
 _NON_WORD = re.compile(NON_WORD)
 _NON_PREFIX = re.compile(r" no[nt] ")
 _STEM = re.compile(r"\d+|\D+")
-_DIGIT = re.compile(r"\d")
 
 
 def clashes(queries: Queries, index: StaticIndex, strings: Ints, matches: WordMatches) -> Columns:
@@ -23,7 +22,7 @@ def clashes(queries: Queries, index: StaticIndex, strings: Ints, matches: WordMa
     weights = index.word_lengths[words] * (words >= 0)
     name_denies = cues.denies[strings]
     has_digit = cues.has_digit[words] & (words >= 0)
-    text_digit = np.array([*(bool(_DIGIT.search(word)) for word in own), False])[queries.text_words]
+    text_digit = np.append(queries.has_digit, False)[queries.text_words]
     denied = ((matches.of_name - matches.affirmed) * weights).sum(axis=3) / weights.sum(axis=3)
     negates, other_word = _non_words(queries, index, strings, cues)
     as_initials = np.append(np.where([len(word) > 2 for word in own], hashed(own), -1), -1)
@@ -63,7 +62,7 @@ def _claims(queries: Queries, index: StaticIndex, strings: Ints, cues: NameCues)
         for each in {value, _STEM.findall(value)[0]}
     ]
     texts = np.array([text for text, _, _ in stated], np.int64)
-    qualities, values = (hashed(claim[place] for claim in stated) for place in (1, 2))
+    qualities, values = hashed(claim[1] for claim in stated), hashed(claim[2] for claim in stated)
     made = cues.claims.take(strings.ravel())
     cells, quality = made.rows, made.values >> 32
     topics = cells // strings[0].size << 32 | quality

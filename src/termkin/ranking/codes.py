@@ -1,5 +1,6 @@
 """Terms that a text points to by an id or an ICD-10 code, rather than by name."""
 
+import re
 from functools import lru_cache
 
 import numpy as np
@@ -10,8 +11,11 @@ from termkin.ontology import Ontology
 _ICD = r"[A-Z]\d\d(?:\.?\d{1,2})?"
 # "B12" is a vitamin as often as a code, so a code must lead its segment or follow the word "ICD".
 _ICD_IN_TEXT = rf"(?i)(?:^|[#|:(\[]\s*|\bicd[- ]?10(?:[- ]?cm)?\s+){_ICD}\b"
-_ID = rf"(?i)^(https?://\S+|[a-z][\w.]*:[a-z]{{0,3}}\d[\d.\-]+|[a-z]+_[a-z]?\d{{3,}}|[a-z]\d{{4,}}|{_ICD})$"
+_ID = re.compile(
+    rf"(?i)(https?://\S+|[a-z][\w.]*:[a-z]{{0,3}}\d[\d.\-]+|[a-z]+_[a-z]?\d{{3,}}|[a-z]\d{{4,}}|{_ICD})$"
+)
 _ICD_ID = rf"(?i)^icd[-_ ]?10\w*:({_ICD})$"
+_MAY_HAVE_CODE = re.compile(_ICD, re.IGNORECASE)
 
 ID = "the text is the term's id"
 REPLACEMENT = "the text is the id of an obsolete term, which this one replaces"
@@ -20,10 +24,15 @@ XREF = "the text is a cross-reference of the term"
 
 def coded_terms(texts: pl.Series, ontology: Ontology) -> pl.DataFrame:
     """The `text` (its row) and each live `term` that has its ICD-10 code as id or cross-reference."""
-    lists = texts.str.extract_all(_ICD_IN_TEXT)
-    if not any(lists.to_list()):
+    if not any(map(_MAY_HAVE_CODE.search, texts)):
         return pl.DataFrame(schema={"text": pl.Int64, "term": pl.Int64})
-    codes = lists.to_frame("code").with_row_index("text").explode("code").drop_nulls()
+    codes = (
+        texts.str.extract_all(_ICD_IN_TEXT)
+        .to_frame("code")
+        .with_row_index("text")
+        .explode("code")
+        .drop_nulls()
+    )
     codes = codes.with_columns(_plain(pl.col("code").str.extract(rf"(?i)({_ICD})$")))
     found = codes.join(_icd_terms(ontology), on="code", maintain_order="left_right")
     return found.select("text", "term").unique(maintain_order=True).cast(pl.Int64)
@@ -31,11 +40,10 @@ def coded_terms(texts: pl.Series, ontology: Ontology) -> pl.DataFrame:
 
 def identified_terms(texts: pl.Series, ontology: Ontology) -> pl.DataFrame:
     """For each `text` that is nothing but an id or a code: each `term` it leads to (or null), and `how`."""
-    values = texts.str.strip_chars()
     schema = pl.Schema({"text": pl.Int64(), "term": pl.Int64(), "how": pl.String()})
-    if not (is_id := values.str.contains(_ID)).any():
+    if not any(is_id := [bool(_ID.match(text.strip())) for text in texts]):
         return pl.DataFrame(schema=schema)
-    given = values.to_frame("value").with_row_index("text").filter(is_id)
+    given = texts.str.strip_chars().to_frame("value").with_row_index("text").filter(pl.Series(is_id))
     positions = ontology.positions(given["value"])
     successors = ontology.successors.take(positions[positions >= 0])
     own = given.filter(positions >= 0)["text"].to_numpy()[successors.rows]

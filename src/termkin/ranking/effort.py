@@ -55,4 +55,5 @@ def promise(queries: Queries, candidates: Candidates, index: StaticIndex, popula
         + 0.9 * candidates.hinted
     )
     # The rules must see every term that has the text as a name.
-    return merits + 20 * is_name[..., 0]
+    merits[is_name[..., 0]] += 20
+    return merits

@@ -114,9 +114,8 @@ def _coverage(queries: Queries, candidates: Candidates, index: StaticIndex, matc
         return _covered(name, np.moveaxis(found, -1, 0)[:width], used, weights.sum(axis=1, keepdims=True))
 
     for side, name in enumerate(("name", "label")):
-        words, of_name = (
-            np.moveaxis(each[:, :, side], -1, 0).copy() for each in (matches.words, matches.of_name)
-        )
+        words = np.moveaxis(matches.words[:, :, side], -1, 0).copy()
+        of_name = np.moveaxis(matches.of_name[:, :, side], -1, 0).copy()
         for kind in in_text:
             columns |= text_covered(f"text_by_{name}_{kind}", matches.of_text[:, :, side], in_text[kind])
             weights = in_name[kind].take(words) * (words >= 0)

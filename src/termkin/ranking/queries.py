@@ -1,6 +1,9 @@
 """Texts, read in the ways that retrieval and ranking need."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -13,7 +16,7 @@ from termkin.retrieval.index import StaticIndex
 from termkin.retrieval.names import find
 from termkin.retrieval.vectors import Vectors
 from termkin.text.cues import negated_spans
-from termkin.text.normalise import normalise, split_words
+from termkin.text.normalise import normalise
 from termkin.text.segments import clauses, segments, without
 from termkin.text.shorthand import written_out
 
@@ -21,6 +24,7 @@ VIEWS = 5
 TEXT_WORDS = 24
 WHOLE, AFFIRMED, SEGMENT, HEAD, CLAUSE = range(5)
 _LEAST_RELEVANCE = 0.3
+_DIGIT = re.compile(r"\d")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +56,7 @@ class Queries:
     affirmed: list[str]
     views: Views
     words: pl.Series
+    has_digit: Bools
     word_vectors: Vectors
     word_lengths: Floats
     text_words: Ints
@@ -59,21 +64,17 @@ class Queries:
 
     @classmethod
     def read(cls, texts: pl.Series, index: StaticIndex) -> Self:
-        written: dict[str, int] = {}
-        owners, kinds, starts, ends, rows = np.array(
-            [
-                (owner, kind, start, end, written.setdefault(part, len(written)))
-                for owner, text in enumerate(texts.to_list())
-                for kind, part, start, end in _views(text)
-            ]
-        ).T
-        spelled: dict[str, int] = {}
-        spellings = normalise(list(written)).to_list()
+        listed = [(owner, *view) for owner, text in enumerate(texts.to_list()) for view in _views(text)]
+        *numbers, parts = zip(*listed, strict=True)
+        owners, kinds, starts, ends = np.array(numbers)
+        written, as_written = _numbered(parts)
+        spellings = normalise(written).to_list()
         if shorthand := set(index.unlisted_shorthand).intersection(" ".join(spellings).split()):
             spellings = written_out(pl.Series(spellings), list(shorthand)).to_list()
-        rows = np.array([spelled.setdefault(spelling, len(spelled)) for spelling in spellings])[rows]
-        strings = pl.Series(list(spelled))
-        words, lists = split_words(strings)
+        strings, rows = _numbered(spellings)
+        rows, split = rows[as_written], [string.split() for string in strings.to_list()]
+        words, places = _numbered(chain.from_iterable(split))
+        lists = Ragged.from_lengths(np.fromiter(map(len, split), np.int64), places)
         word_vectors = index.encoder.encode_words(words)
         lengths = np.sqrt(np.einsum("ij,ij->i", word_vectors, word_vectors))
         vectors = Vectors.of(sum_rows(word_vectors, lists))
@@ -93,6 +94,7 @@ class Queries:
             strings[affirmed].to_list(),
             Views(vectors, row, kind, start, end, found, relevance[cells]),
             words,
+            np.array([bool(_DIGIT.search(word)) for word in words.to_list()], bool),
             Vectors.of(word_vectors),
             lengths,
             text_words,
@@ -109,15 +111,22 @@ class Queries:
         return weights
 
 
-def _views(text: str) -> list[tuple[int, str, int, int]]:
+def _numbered(strings: Iterable[str]) -> tuple[pl.Series, Ints]:
+    """The different strings, and where in them each is. For one batch, this is quicker than Polars."""
+    numbers: dict[str, int] = {}
+    places = np.array([numbers.setdefault(string, len(numbers)) for string in strings], np.int64)
+    return pl.Series(list(numbers), dtype=pl.String), places
+
+
+def _views(text: str) -> list[tuple[int, int, int, str]]:
     negated = negated_spans(text)
     affirmed = without(text, negated) if negated else text
-    views = [(WHOLE, text, 0, len(text)), (AFFIRMED, affirmed, 0, len(text))]
+    views = [(WHOLE, 0, len(text), text), (AFFIRMED, 0, len(text), affirmed)]
     for segment in segments(text)[:8]:
-        views.append((SEGMENT, text[slice(*segment)], *segment))
+        views.append((SEGMENT, *segment, text[slice(*segment)]))
         for place, (start, end) in enumerate(clauses(text, segment)[:6]):
             if not (negated and any(first <= start and end <= last for first, last in negated)):
-                views.append((CLAUSE if place else HEAD, text[start:end], start, end))
+                views.append((CLAUSE if place else HEAD, start, end, text[start:end]))
     return views
 
 

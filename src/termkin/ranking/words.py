@@ -47,7 +47,9 @@ class WordMatches:
         own = queries.text_words[:, : max(1, (queries.text_words >= 0).any(axis=0).sum())]
         cosines = queries.word_vectors.crossed(own, index.word_vectors, distinct, 0)
         # "1" and "2" are close as vectors, and are not the same thing.
-        is_symbol = np.append(queries.words.str.contains(r"\d|^.$").to_numpy(), False)[own]
+        is_symbol = np.append(
+            queries.has_digit | [len(word) == 1 for word in queries.words.to_list()], False
+        )[own]
         is_symbol, is_affirmed = (
             flags.T.repeat(distinct.lengths, axis=1)
             for flags in (is_symbol, ~queries.negated[:, : own.shape[1]])

@@ -47,7 +47,8 @@ class Gpu:
                 positions, cosines = tile.nearest(queries, k, k + k // 4 + 8, self._room)
                 found.append((positions + rows.start, cosines))
                 del tile
-        return found[0] if len(found) == 1 else best_of(*map(np.hstack, zip(*found, strict=True)), k=k)
+        positions, cosines = map(np.hstack, zip(*found, strict=True))
+        return best_of(positions, cosines, k) if found[1:] else found[0]
 
 
 class _Tile:

@@ -77,7 +77,7 @@ class Search:
         self._settings, self._cluster, self._end = (queries, device), cluster, len(vectors)
         self._at_once = _AT_ONCE if device == "cpu" else _CHUNK
         rows = np.arange(len(vectors)) if allowed is None else np.flatnonzero(allowed)
-        self._positions = np.array_split(rows, -(-len(rows) // SHARD)) if len(rows) else []
+        self._positions: list[Ints] = np.array_split(rows, -(-len(rows) // SHARD)) if len(rows) else []
         self._shards = [self._shard(vectors, rows, place) for place, rows in enumerate(self._positions)]
 
     def __len__(self) -> int:

@@ -70,7 +70,7 @@ class Vectors:
 
     def widened(self) -> "Vectors":
         """The same, four times as large, and quicker to multiply again and again."""
-        return Vectors(self.codes.astype(np.float32), self.scales)  # type: ignore[arg-type]
+        return Vectors(self.codes.astype(np.float32), self.scales)
 
     def units(self) -> Floats:
         return self.codes * self.scales[:, None]
