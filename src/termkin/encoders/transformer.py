@@ -10,7 +10,6 @@ from termkin.arrays import Floats, Ints, Ragged
 from termkin.encoders.batching import encode_by_length
 from termkin.encoders.models import Model
 from termkin.encoders.runtime import onnx_runtime
-from termkin.parallel import THREADS_A_WORKER
 from termkin.text.normalise import normalise
 
 GRAPH = "transformer.onnx"
@@ -20,10 +19,11 @@ _BATCH_TOKENS = 256
 
 
 class TransformerEncoder:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, threads: int = 0) -> None:
+        """With 0 `threads` it uses every core."""
         runtime = onnx_runtime()
         options = runtime.SessionOptions()
-        options.intra_op_num_threads = THREADS_A_WORKER
+        options.intra_op_num_threads = threads
         # Other batches need the cores while this one waits.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self.fingerprint = model.fingerprint

@@ -10,6 +10,7 @@ from safetensors.numpy import load_file, save
 from termkin.arrays import Bools, Floats, Ints
 from termkin.encoders.models import Model
 from termkin.encoders.static import StaticEncoder
+from termkin.parallel import THREADS_A_WORKER
 from termkin.ranking import second_opinion
 from termkin.ranking.calibration import Calibration
 from termkin.ranking.candidates import Candidates
@@ -51,7 +52,7 @@ class Ranker:
         count = len(tensors["word.bias"])
         self._members = [{name: stack[member] for name, stack in tensors.items()} for member in range(count)]
         self._relations = RelationModel(**model.read(_RELATIONS, load_file))
-        self._second = SecondOpinion(Model.open(model.folder / "transformer"))
+        self._second = SecondOpinion(Model.open(model.folder / "transformer"), THREADS_A_WORKER)
 
     @staticmethod
     def save(folder: Path, members: list[dict[str, Floats]], relations: RelationModel) -> None:

@@ -41,13 +41,13 @@ def decisive(shares: Floats) -> Bools:
 
 
 class SecondOpinion:
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model, threads: int = 0) -> None:
+        self._model, self._threads = model, threads
         self._remembered: dict[str, Floats] = {}
 
     @cached_property
     def _encoder(self) -> TransformerEncoder:
-        return TransformerEncoder(self._model)
+        return TransformerEncoder(self._model, self._threads)
 
     def columns(self, queries: Queries, candidates: Candidates, index: StaticIndex, asked: Bools) -> Columns:
         """`COLUMNS`, which are 0 where the transformer was not asked."""

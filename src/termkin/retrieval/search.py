@@ -49,7 +49,8 @@ def search(
 
     positions = np.empty((len(queries), min(k, len(within))), np.int64)
     cosines, chunks = np.empty(positions.shape, np.float32), slices(len(queries), _CHUNK)
-    key = (queries.fingerprint(), index.fingerprint(), allowed is None or array_digest(allowed), k, device)
+    given = array_digest(queries.codes, np.empty(0) if allowed is None else allowed)
+    key = (given, index.fingerprint(np.arange(len(index))), k, device)
     for (found,), chunk in zip(resumable(work, chunks, key, "Searched for"), chunks, strict=True):
         positions[chunk], cosines[chunk] = (column.to_numpy() for column in found)
     return positions, cosines

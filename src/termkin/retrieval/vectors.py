@@ -59,9 +59,8 @@ class Vectors:
     def __getitem__(self, rows: Ints | slice) -> "Vectors":
         return Vectors(self.codes[rows], self.scales[rows])
 
-    def fingerprint(self, rows: Ints | None = None) -> str:
+    def fingerprint(self, rows: Ints) -> str:
         """Tells sets of vectors apart without reading them all: a scale is a checksum of its codes."""
-        rows = np.arange(len(self)) if rows is None else rows
         return array_digest(self.scales[rows], self.codes[rows[:: 1 + len(rows) // _AT_ONCE]])
 
     def sample(self, count: int) -> "Vectors":
