@@ -1,4 +1,6 @@
-"""Equivalence matching beside LogMap. Usage: python benchmarks/alignment.py WORK_FOLDER PART... [--blind FOLDER]
+"""Equivalence matching beside LogMap.
+
+Usage: python benchmarks/alignment.py WORK_FOLDER PART... [--blind FOLDER]
 
 `--blind` is the encoder that `recipes/train.sh DATA WORK prepare blind` leaves in WORK/blind.
 """
@@ -141,7 +143,8 @@ class Bench:
             confidence = found["confidence"].to_numpy()
             accepted = Estimate.proportion(right[confidence >= 0.9])
             print(
-                f"| {title} | {len(found):,} | {Calibration.of(confidence, right).error:.3f} | {accepted.rows:,} | {shown(accepted)} |"
+                f"| {title} | {len(found):,} | {Calibration.of(confidence, right).error:.3f} "
+                f"| {accepted.rows:,} | {shown(accepted)} |"
             )
 
     def ablation(self) -> None:
@@ -217,9 +220,7 @@ class Bench:
         }
 
     def speed(self) -> None:
-        print(
-            "| Task | LogMap | Command | Python | Times faster | Share of memory |\n| --- | --- | --- | --- | --- | --- |"
-        )
+        print("| Task | LogMap | Command | Python | Times faster | Share of memory |\n" + "| --- " * 6 + "|")
         self.measured(self.commands(CONFERENCES[0])["command"])  # Compiles the modules, as an install would.
         named = {
             "edas-iasted": CONFERENCES[16],
@@ -247,7 +248,8 @@ class Bench:
                 write_rdf_xml(tasks.vocabulary(source, 200_000), file)
         seconds, memory = self.measured(self.commands(task)["command"])
         print(
-            f"200,000 classes each: {seconds:.0f} s, {memory:,.0f} MiB, {len(read_mappings(self.work / 'timed.rdf')):,} mappings"
+            f"200,000 classes each: {seconds:.0f} s, {memory:,.0f} MiB, "
+            f"{len(read_mappings(self.work / 'timed.rdf')):,} mappings"
         )
 
     def calibrate(self) -> None:

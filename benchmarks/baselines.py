@@ -1,6 +1,7 @@
 """Bio-ML's baselines, for any folder from `termkin dataset matching`.
 
-Usage: python benchmarks/baselines.py SOURCE TARGET CANDIDATES OUTPUT_FOLDER. Score the files with `termkin evaluate`.
+Usage: python benchmarks/baselines.py SOURCE TARGET CANDIDATES OUTPUT_FOLDER
+Score the files that it writes with `termkin evaluate`.
 """
 
 import sys
@@ -39,7 +40,7 @@ def edit_similarity(sides: list[Ontology], a: np.ndarray, b: np.ndarray) -> np.n
 
 
 def by_labels(model: Path | None) -> Embed:
-    """Word vectors that were trained beforehand, summed over each label. termkin's own stand in for Word2Vec."""
+    """Word vectors summed over each label. termkin's own stand in for a pretrained Word2Vec."""
 
     def embed(sides: list[Ontology]) -> list[np.ndarray]:
         vectors = [Aligner.open(model).encoder.encode(side.terms["label"].fill_null("")) for side in sides]

@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 WHEEL = "deeponto==0.9.3"
-OFFLINE = "allow_multilingual call_online_translator use_local_dict allow_bioportal allow_interactivity reason_datatypes"
+OFFLINE = (
+    "allow_multilingual call_online_translator use_local_dict allow_bioportal allow_interactivity "
+    "reason_datatypes"
+)
 NAMES = (
     "http://www.w3.org/2000/01/rdf-schema#label",
     *(
@@ -40,7 +43,7 @@ class LogMap:
         return self.folder / "deeponto/align/logmap/logmap-matcher-4.0.jar"
 
     def command(self, source: Path, target: Path, output: Path) -> list[str | Path]:
-        """It writes logmap2_mappings.rdf in `output`. It runs without a network, since it likes to use one."""
+        """It writes logmap2_mappings.rdf in `output`, and is kept from the network."""
         output.mkdir(parents=True, exist_ok=True)
         inside = ["unshare", "--net", "--map-root-user", f"--wd={self.folder}"]
         return [
@@ -57,10 +60,9 @@ class LogMap:
 
     def unsatisfiable(self, reasoner: str, merges: list[tuple[Path, Path, Path]]) -> list[int]:
         """For each source, target and file of pairs."""
-        libraries = [self.jar]
         program = Path(__file__).parent / "runners" / "Unsatisfiable.java"
         files = [file for merge in merges for file in merge]
-        command = [*JAVA, "-cp", ":".join(map(str, libraries)), program, reasoner, *files]
+        command = [*JAVA, "-cp", self.jar, program, reasoner, *files]
         return [
             int(line)
             for line in subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.split()

@@ -110,11 +110,13 @@ class Bench:
                 confidence, right = self.judged(found.pairs().filter(relation="broader"), gold, folder)
                 accepted = Estimate.proportion(right[confidence >= 0.9])
                 print(
-                    f"  true is-a: {right.mean():.3f} of {len(right):,}; error {Calibration.of(confidence, right).error:.3f}; accepted {accepted.rows:,}, {shown(accepted)}"
+                    f"  true is-a: {right.mean():.3f} of {len(right):,}; "
+                    f"calibration error {Calibration.of(confidence, right).error:.3f}; "
+                    f"accepted {accepted.rows:,}, {shown(accepted)}"
                 )
 
     def judged(self, pairs: pl.DataFrame, gold: Path, folder: Path) -> tuple[np.ndarray, np.ndarray]:
-        """For the gold's sources: each mapping's confidence, and whether its term is at or above a true parent."""
+        """For the gold's sources: each mapping's confidence, and whether it is a true is-a."""
         source, target, truth = (
             load(folder / "source.owl"),
             load(folder / "target.subs.owl"),

@@ -1,7 +1,7 @@
 """Train the judges of `termkin align`. Usage: python recipes/aligner.py WORK_FOLDER OUTPUT_FOLDER
 
 No curated mapping or cross-reference is used, and no Mondo, UBERON, EFO or DOID term. Two classes count as
-equivalent where they alone share a name; a first model then labels the rest, and names are hidden from the last.
+equivalent where they alone share a name. A first model labels the rest, and the last one sees fewer names.
 It needs the steps `prepare` and `blind` of train.sh.
 """
 
@@ -31,10 +31,10 @@ PAIRS = "MESH-Orphanet MESH-NCIT NCIT-Orphanet HP-MESH HP-NCIT MP-MESH ICD10CM-M
 OWN_HIERARCHIES = ("HP", "MP", "MESH", "NCIT", "Orphanet", "CL")
 STRANGERS = "NCIT-CL ZFA-Orphanet ICD10CM-ZFA"
 SIZES = (1200, 80, 80)
-# Fitted on development tasks by `benchmarks/alignment.py calibrate`.
+# Fitted on development tasks by the `calibrate` parts of benchmarks/alignment.py and subsumption.py.
 CALIBRATIONS = {
-    equivalents.IN_CONTEXT: Calibration(1, 0, 0.999),
-    parents.IN_CONTEXT: Calibration(1, 0, 0.999),
+    equivalents.IN_CONTEXT: Calibration(0.55, -0.29, 0.98),
+    parents.IN_CONTEXT: Calibration(0.66, 0, 0.999),
 }
 
 

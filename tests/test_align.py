@@ -53,7 +53,8 @@ def flat(name, *texts):
 
 
 def turtle(path, body):
-    prefixes = "@prefix owl: <http://www.w3.org/2002/07/owl#> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> ."
+    prefixes = "@prefix owl: <http://www.w3.org/2002/07/owl#> ."
+    prefixes += "@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> ."
     path.write_text(f"{prefixes}\n@prefix : <http://example.org/{path.stem}#> .\n{body}")
     return path
 
@@ -212,13 +213,15 @@ def test_names_come_from_iris_and_properties_are_matched_with_their_domains(tmp_
     one = turtle(
         tmp_path / "one.ttl",
         ":LibraryMember a owl:Class . :Book a owl:Class . :Shelf a owl:Class ."
-        ":hasTitle a owl:DatatypeProperty ; rdfs:domain :Book . :name a owl:DatatypeProperty ; rdfs:domain :Shelf ."
+        ":hasTitle a owl:DatatypeProperty ; rdfs:domain :Book ."
+        ":name a owl:DatatypeProperty ; rdfs:domain :Shelf ."
         ":borrows a owl:ObjectProperty ; rdfs:domain :LibraryMember ; rdfs:range :Book .",
     )
     other = turtle(
         tmp_path / "other.ttl",
         ":Member_of_library a owl:Class . :Book a owl:Class ."
-        ":title a owl:DatatypeProperty ; rdfs:domain :Book . :name a owl:DatatypeProperty ; rdfs:domain :Member_of_library ."
+        ":title a owl:DatatypeProperty ; rdfs:domain :Book ."
+        ":name a owl:DatatypeProperty ; rdfs:domain :Member_of_library ."
         ":borrows a owl:ObjectProperty ; rdfs:domain :Member_of_library ; rdfs:range :Book .",
     )
     assert labels(align(one, other)) == [

@@ -66,7 +66,7 @@ class Referee:
         return self._with_implied(proposals) if self.owners[-1] > 1 else proposals
 
     def with_subsumptions(self, decided: pl.DataFrame, proposals: pl.DataFrame, least: float) -> pl.DataFrame:
-        """Each class without an equivalent takes its likeliest parent, and others that are nearly as likely."""
+        """A class without an equivalent takes its likeliest parent, and any that are nearly as likely."""
         proposals = _undecided(proposals).sort(-pl.col("merit"), "a", "b")
         lower, upper = (proposals.select(end).to_series().to_numpy() for end in ENDS.values())
         equal = decided.filter("chosen")

@@ -23,7 +23,7 @@ def consistent(a: Ints, b: Ints, owners: Ints) -> Bools:
 
 
 def implied(pairs: pl.DataFrame) -> pl.DataFrame:
-    """The further pairs `a`, `b` that chains imply, each by its likeliest chain, which passes through `via`."""
+    """The further pairs `a`, `b` that chains imply. The likeliest chain passes through `via`."""
     steps = pl.concat(
         [pairs.select("a", "b", "confidence"), pairs.select(a="b", b="a", confidence="confidence")]
     )

@@ -1,4 +1,4 @@
-"""Curated mappings between the ontologies, as positions."""
+"""Files that name terms of the ontologies, as positions: curated mappings, and lists of candidates."""
 
 import warnings
 from collections.abc import Iterable, Sequence
@@ -10,6 +10,7 @@ import polars as pl
 
 from termkin.arrays import Ints
 from termkin.errors import InputError, TermkinWarning
+from termkin.formats.candidates import read_candidates
 from termkin.formats.mappings import read_mappings
 from termkin.formats.ontologies.writing import bare_ids
 from termkin.ontology import Ontology
@@ -33,11 +34,11 @@ def read_known(files: Iterable[str | PathLike[str]], parts: Sequence[Ontology]) 
             pl.col("rejected") | (pl.col("chosen") & pl.col("status").ne_missing("review"))
         )
         ones, others = (
-            np.array([located(part, lines[id], lines[iri]) for part in parts])
+            np.array([_located(part, lines[id], lines[iri]) for part in parts])
             for id, iri in (("subject_id", "subject_iri"), ("id", "iri"))
         )
         a, b = np.full((2, len(lines)), -1)
-        # Two releases share their ids, so the order that the ontologies were given in is tried last, and wins.
+        # Two releases share their ids, so the order in which they were given is tried last, and wins.
         for first, second in sorted(
             np.ndindex(len(parts), len(parts)), key=lambda pair: (pair[0] < pair[1], -pair[0])
         ):
@@ -60,10 +61,23 @@ def read_known(files: Iterable[str | PathLike[str]], parts: Sequence[Ontology]) 
     return pl.concat(found).unique(["a", "b"], keep="last", maintain_order=True)
 
 
-def located(ontology: Ontology, *spellings: pl.Series) -> Ints:
+def _located(ontology: Ontology, *spellings: pl.Series) -> Ints:
     """The position of each term by the first spelling that finds it, or -1. Replacements are followed."""
     places = np.full(len(spellings[0]), -1)
     for ids in spellings:
         places = np.where(places < 0, ontology.positions(bare_ids(ids)), places)
     is_property = (ontology.terms["kind"] != "class").to_numpy()[places]
     return np.where(is_property, places, ontology.current(places))
+
+
+def locate_candidates(file: str | PathLike[str], source: Ontology, target: Ontology) -> pl.DataFrame:
+    """The file's lines with their positions `a` and `b`, which are -1 for an unknown id."""
+    lines = read_candidates(file)
+    a, b = _located(source, lines["subject_id"]), _located(target, lines["id"])
+    is_unknown = (a < 0) | (b < 0)
+    if is_unknown.all():
+        raise InputError(f"{file}: none of its sources and candidates are in the first and second ontology")
+    if count := int(is_unknown.sum()):
+        message = f"{file}: {count:,} candidates or their sources are not in the ontologies, and come last"
+        warnings.warn(message, TermkinWarning, stacklevel=3)
+    return lines.with_columns(a=a, b=np.where(b < 0, b, b + len(source)))

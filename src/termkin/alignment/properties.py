@@ -84,7 +84,8 @@ def _agreement(pool: Pool, mates: Ints, end: str, a: Ints, b: Ints) -> Floats:
             values[(mate >= 0) & (cells(in_line, term, mate) > 0)] = _RELATED
         values[mates[one] == other] = 1
         best = largest(cell, values, len(own.values), _APART)
-        return np.bincount(own.rows, best, len(own)) / own.lengths.clip(1)
+        means: Floats = np.bincount(own.rows, best, len(own)) / own.lengths.clip(1)
+        return means
 
     first, second = ends.take(a), ends.take(b)
     is_stated = (first.lengths > 0) & (second.lengths > 0)

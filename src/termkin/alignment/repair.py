@@ -18,7 +18,7 @@ _ROUNDS = 3
 
 @dataclass(frozen=True)
 class Clash:
-    """With the mapping, `witness` would lie under the disjoint classes `one` and `other`, by way of `rivals`."""
+    """The mapping and its `rivals` would put `witness` under the disjoint classes `one` and `other`."""
 
     witness: int
     one: int
@@ -116,7 +116,7 @@ class Logic:
         return edges + [edge[::-1] for edge in edges if is_mutual]
 
     def _admit(self, order: list[int], edges: list[list[Edge]]) -> dict[int, Clash]:
-        """Each node is marked with the classes above it that are disjoint with any, and new marks flow down."""
+        """A node's marks are the classes above it that are disjoint with any. New marks flow down."""
         marks, dropped = dict(self._marks), {}
         up, down = defaultdict[int, list[Edge]](list), defaultdict[int, list[int]](list)
         for mapping in order:

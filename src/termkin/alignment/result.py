@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from itertools import combinations
 
-import numpy as np
 import polars as pl
 
 from termkin.alignment.choosing import IS_EXACT
@@ -66,22 +65,14 @@ def assemble(
     rows = rows.with_row_index("answer")
     lines = decided.with_columns(target=owners[decided["b"].to_numpy()]).join(rows, on=["a", "target"])
     lines = lines.sort(
-        "answer",
-        ~pl.col("chosen"),
-        pl.col("removed").is_not_null(),
-        pl.col("relation")
-        != pl.col("relation").sort_by(~pl.col("chosen"), -pl.col("merit")).first().over("answer"),
-        -pl.col("merit"),
-        "b",
-        "relation",
+        "answer", ~pl.col("chosen"), pl.col("removed").is_not_null(), -pl.col("merit"), "b", "relation"
     )
+    lines = lines.with_columns(dropped=terms["id"].gather(lines["b"]) + " was dropped: " + lines["removed"])
     in_cycle = [term for group in cycles for term in group]
     first = lines.group_by("answer").agg(
         pl.col("reason", "indirect").filter("chosen").first(),
         sure=(pl.col("confidence").filter("chosen") >= SURE).all(),
-        dropped=pl.format("{} was dropped: {}", pl.lit(terms["id"]).gather("b"), "removed").first(
-            ignore_nulls=True
-        ),
+        dropped=pl.col("dropped").first(ignore_nulls=True),
     )
     rows = rows.join(first, on="answer", how="left", maintain_order="left")
     subjects, is_cyclic = terms[rows["a"]], pl.col("a").is_in(in_cycle) & pl.col("reason").is_not_null()
@@ -105,7 +96,7 @@ def assemble(
         subject_iri=subjects["iri"],
         subject_kind=subjects["kind"],
         subject_ontology=names.gather(subjects["source"]),
-        target_ontology=names.gather(terms["source"].gather(np.searchsorted(owners, rows["target"]))),
+        target_ontology=names.gather(rows["target"]),
         indirect=pl.col("indirect").fill_null(False),
     )
     removed = lines.drop_nulls("removed")

@@ -34,7 +34,7 @@ def align(
     top: Annotated[int, Option(metavar="K", help="How many terms to list for each class.")] = 1,
     min_confidence: Annotated[
         float | None,
-        Option(metavar="P", help="Below this, no mapping. [default: 0.45, and 0.05 for parents]"),
+        Option(metavar="P", help="Below this, no mapping. [default: 0.45, and 0.25 for parents]"),
     ] = None,
     model: Annotated[
         Path | None, Option(metavar="FOLDER", help="A static encoder from termkin train.")

@@ -11,7 +11,7 @@ from termkin.ontology import Ontology
 
 
 def suggest_parents(concepts: Ontology, target: Ontology, top: int) -> pl.DataFrame:
-    """For each `subject`, its `top` likeliest parents as `term`, with the `confidence` that each is above it."""
+    """Each `subject`'s `top` likeliest parents as `term`, with the `confidence` that each is above it."""
     aligner = Aligner.open()
     pairing = Pairing(concepts, target, aligner.encoder, matching=False)
     found = find_parents(pairing, aligner, pairing.pool.sides[0], np.full(len(pairing.pool), -1))

@@ -1,4 +1,4 @@
-"""Bio-ML's tables of candidates: a source, perhaps its answer, and a list of targets written as Python would."""
+"""Bio-ML's tables of candidates: a source, perhaps its answer, and a list of targets in Python's style."""
 
 from os import PathLike
 from typing import IO
@@ -15,7 +15,7 @@ _ENTRY = r"""['"]([^'"]+)['"](?:\s*,\s*(?:np\.float\d+\()?([-+.\d][-+.\de]*))?""
 
 
 def read_candidates(path: str | PathLike[str]) -> pl.DataFrame:
-    """One line for each `row` and candidate `id`, with the row's `subject_id` and `answer`, and any `score`."""
+    """A line for each `row` and candidate `id`, with the row's `subject_id` and `answer`, and any `score`."""
     table = read_table(str(path), expected=["SrcEntity"])
     if not (find_column(table, "SrcEntity") and find_column(table, CANDIDATES)):
         raise InputError(f"{path}: expected the columns SrcEntity and {CANDIDATES}")

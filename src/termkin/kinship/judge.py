@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from safetensors.numpy import load_file, save
 
-from termkin.arrays import Bools, Columns, Floats, Ints, Ragged, among, largest
+from termkin.arrays import Bools, Columns, Floats, Ints, among, largest
 from termkin.encoders.models import MANIFEST, SHIPPED, Model
 from termkin.encoders.static import StaticEncoder
 from termkin.errors import InputError
@@ -110,7 +110,7 @@ class Judge:
 
 
 def shares(a: Ints, odds: Floats, competing: Bools | None = None) -> Floats:
-    """Each pair's probability among those of its `a` and none. Pairs that are not `competing` take no share."""
+    """Each pair's probability among those of its `a` and none. Only `competing` pairs take from others."""
     weights = np.exp(odds.astype(np.float64).clip(-60, 60))
     own = weights if competing is None else weights * competing
     found: Floats = weights / (1 + np.bincount(a, own)[a] + (weights - own))

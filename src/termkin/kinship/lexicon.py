@@ -20,7 +20,7 @@ _ENDINGS = (
 
 
 class Lexicon:
-    """Stems are numbered. Each has a 64-bit hash, its `key`, and a string's `bag` is the sum of its stems' keys.
+    """Stems are numbered. Each has a 64-bit hash, its `key`, and a string's `bag` is the sum of its keys.
 
     So two strings have the same bag if they have the same stems, and the difference of two bags stands for
     the stems that are swapped between them, whatever else they share.

@@ -13,7 +13,10 @@ IS_FIRM = pl.col("scope").is_in([Scope.LABEL, Scope.EXACT, Scope.SYNONYM])
 TRIMMED = "trimmed"
 """The type of a name that has lost a code, a remark or its context, and so perhaps some meaning."""
 
-_DECORATION = r"^\w*\d{2}[\w.]*\s+[-:–]\s+|\s+[(\[][^()\[\]]+[)\]]$|,?\s+(NOS|\(?(?i:not otherwise specified|unspecified)\)?)$"
+_DECORATION = (
+    r"^\w*\d{2}[\w.]*\s+[-:–]\s+|\s+[(\[][^()\[\]]+[)\]]$"
+    r"|,?\s+(NOS|\(?(?i:not otherwise specified|unspecified)\)?)$"
+)
 
 
 def with_names(ontology: Ontology, added: pl.DataFrame, key: object) -> Ontology:
@@ -57,7 +60,7 @@ def _labels(ontology: Ontology) -> pl.DataFrame:
 
 
 def _without_context(labels: pl.DataFrame) -> pl.DataFrame:
-    """A "paper abstract" may be a plain "abstract" elsewhere, if papers are a class and nothing else is an abstract."""
+    """A "paper abstract" may be called "abstract", if papers are a class and there is no other abstract."""
     labels = labels.with_columns(pl.col("text").str.to_lowercase())
     words, classes = pl.col("text").str.splitn(" ", 2).struct, labels["text"].implode()
     split = labels.with_columns(context=words[0], text=words[1]).drop_nulls("text")

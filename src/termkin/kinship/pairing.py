@@ -26,7 +26,7 @@ _MARGIN = 0.2
 class Pairing:
     """`anchors` gives each term its sure mate, or -1. `candidates` are the pairs that may be equivalent.
 
-    :param given: Pairs `a`, `b` of positions in the pool that must be candidates. Those marked `sure` are anchors.
+    :param given: Pairs `a`, `b` in the pool that must be candidates. Those marked `sure` are anchors.
     :param backgrounds: Further ontologies to learn synonyms from.
     :param matching: False saves the search for equivalents, where only parents are wanted.
     """
@@ -82,24 +82,22 @@ class Pairing:
         return others[places], cosines
 
     def _retrieved(self) -> pl.DataFrame:
-        """Whole classes are searched for in both directions, and single names from the side that has fewer."""
-        pool = self.pool
-        hits = [(side, *self.nearest_classes(side, _CLASSES_EACH)) for side in pool.sides]
-        fewer, more = sorted((pool.names.take(side).values for side in pool.sides), key=len)
-        terms = pool.index.names.term_of
+        """Whole classes are searched for in both directions, and single names from the side with fewer."""
+        pool, terms = self.pool, self.pool.index.names.term_of
+        hits: list[tuple[Ints, Ints, Floats]] = [
+            (side, *self.nearest_classes(side, _CLASSES_EACH)) for side in pool.sides
+        ]
         # One name in many can be the only good one, but an anchor has found its match.
-        fewer = fewer[self.anchors[terms[fewer]] < 0]
-        if (
-            len(fewer)
-            and len(more) + len(fewer)
-            > len(pool.sides[0]) + len(pool.sides[1]) - (self.anchors >= 0).sum() / 2
-        ):
-            places, cosines = self._search(
-                *(pool.index.vectors[pool.string_of[rows]] for rows in (fewer, more)), _NAMES_EACH
-            )
-            hits.append((terms[fewer], terms[more[places]], cosines))
+        fewer, more = sorted((pool.names.take(side).values for side in pool.sides), key=len)
+        fewer, is_anchored = fewer[self.anchors[terms[fewer]] < 0], self.anchors >= 0
+        has_synonyms = len(fewer) + len(more) > pool.is_named.sum() - is_anchored.sum() / 2
+        if len(fewer) and has_synonyms:
+            queries, index = (pool.index.vectors[pool.string_of[rows]] for rows in (fewer, more))
+            places, nearness = self._search(queries, index, _NAMES_EACH)
+            hits.append((terms[fewer], terms[more[places]], nearness))
         ones = np.concatenate([subjects.repeat(found.shape[1]) for subjects, found, _ in hits])
-        others, cosine = (np.concatenate([hit[part].ravel() for hit in hits]) for part in (1, 2))
+        others = np.concatenate([found.ravel() for _, found, _ in hits])
+        cosine = np.concatenate([cosines.ravel() for _, _, cosines in hits])
         best = largest(np.concatenate([ones, others]), np.tile(cosine, 2), len(pool))
         kept = cosine >= np.maximum(_LEAST_COSINE, best[ones] - _MARGIN)
         return pl.DataFrame({"a": np.minimum(ones, others)[kept], "b": np.maximum(ones, others)[kept]})

@@ -48,7 +48,7 @@ class Counts:
 
 @dataclass(frozen=True, eq=False)
 class Swaps:
-    """`same` keeps the meaning and `other` changes it. `kind` leads from a parent, or a whole, to its child."""
+    """`same` keeps the meaning and `other` changes it. `kind` leads down is-a or part-of."""
 
     same: Counts
     other: Counts

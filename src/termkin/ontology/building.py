@@ -37,7 +37,8 @@ def side_by_side(parts: Sequence[Tables]) -> Tables:
     shifted, offset = [], 0
     for terms, names, links, annotations in parts:
         term, ends = pl.col("term") + offset, pl.col("subject", "object") + offset
-        shifted.append((terms, names.with_columns(term), links.with_columns(ends), annotations.with_columns(term)))
+        names, annotations = names.with_columns(term), annotations.with_columns(term)
+        shifted.append((terms, names, links.with_columns(ends), annotations))
         offset += len(terms)
     return Tables(*(pl.concat(tables, rechunk=True) for tables in zip(*shifted, strict=True)))
 

@@ -14,7 +14,7 @@ from termkin.storage import digest
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """`sources[i]` is equivalent to `targets[i]`. `judged` marks each side's classes whose answer is known."""
+    """The answer for `sources[i]` is `targets[i]`. `judged` marks the classes whose answer is known."""
 
     source: Ontology
     target: Ontology
@@ -59,7 +59,7 @@ class Task:
         )
 
     def thinned(self, rng: np.random.Generator, *, target_links: bool = False) -> Self:
-        """With fewer synonyms, definitions and links, as poorer ontologies have. It can keep the target's links."""
+        """With fewer synonyms, definitions and links, as poorer ontologies have."""
         synonyms = rng.choice([0, 0.25, 0.5, 1, 1], 2) * (rng.random() > 0.2)
         source, target = _thinned(self.source, synonyms[0], rng), _thinned(self.target, synonyms[1], rng)
         return replace(

@@ -10,12 +10,12 @@ import polars as pl
 from termkin.arrays import Bools, Ints
 from termkin.errors import InputError
 from termkin.evaluation.datasets.negatives import Negatives
-from termkin.learning.references import splits, subsumptions, through_hub
 from termkin.formats.candidates import write_candidates
 from termkin.formats.mappings import read_mappings
 from termkin.formats.ontologies import load
 from termkin.formats.ontologies.writing import term_iris, write_rdf_xml
 from termkin.formats.tables.writing import open_output, write_delimited
+from termkin.learning.references import splits, subsumptions, through_hub
 from termkin.ontology import Ontology
 from termkin.ontology.pruning import pruned
 from termkin.results import Relation

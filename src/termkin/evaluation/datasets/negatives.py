@@ -33,7 +33,7 @@ class Negatives:
         free[true] = free[answer] = False
         shared = (self._words[[answer]] @ self._classes).tocoo()
         by_words = shared.col[np.lexsort((shared.col, -shared.data.round(9)))]
-        chosen = by_words[free[by_words]][: (count + 1) // 2]
+        chosen: Ints = by_words[free[by_words]][: (count + 1) // 2]
         free[chosen] = False
         seen = ring = np.array([answer])
         for _ in range(_FARTHEST):
