@@ -50,6 +50,14 @@ def test_one_character_or_word_makes_a_new_concept(name):
     assert joined(termkin.insert(name, UMLS)) == [None]
 
 
+def test_a_strength_must_agree_in_number_and_unit_however_it_is_written():
+    drugs = vocabulary(["Ramipril 25 mg tablet"], ["Biotin 1000 mcg tablet"], ["Zolpidem 5 mg tablet"])
+    same = ["ramipril 25mg tablets", "Biotin 1,000 mcg tablet", "Zolpidem 5.0 mg tablet"]
+    assert joined(termkin.insert(same, drugs)) == drugs.terms["label"].to_list()
+    other = ["Ramipril 2.5 mg tablet", "Biotin 1000 mg tablet", "Zolpidem 0.5 mg tablet"]
+    assert joined(termkin.insert(other, drugs)) == [None] * 3
+
+
 def test_new_synonyms_make_one_concept_and_a_series_makes_several():
     names = [
         "Kidney tumour",

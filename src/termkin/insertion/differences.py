@@ -16,11 +16,12 @@ from termkin.text.normalise import distinct
 
 _MOST_EXTRA_WORDS = 12
 _LONGEST_SPELLING = 200
+_UNIT = r"\d ?([mun]?g|m?l|iu|meq|mmol|percent)\b"
 
 
-def most(lists: Ragged, values: NDArray[Any], empty: float = 0) -> Floats:
-    """The highest of each list's values."""
-    highest = np.full(len(lists), empty, np.float32)
+def most(lists: Ragged, values: NDArray[Any]) -> Floats:
+    """The highest of each list's values, or 0 if it has none."""
+    highest = np.zeros(len(lists), np.float32)
     some = lists.lengths > 0
     highest[some] = np.maximum.reduceat(values, lists.offsets[:-1][some])
     return highest
@@ -39,15 +40,18 @@ class _Spelled(NamedTuple):
     letters: pl.Series
     initials: pl.Series
     numbers: pl.Series
+    unit: pl.Series
 
     @classmethod
     def of(cls, forms: pl.Series) -> Self:
         different, places = distinct(forms)
         plain = singular(different.str.head(_LONGEST_SPELLING))
+        units = different.str.replace_all(r"(\d) ?(mcg|mu g)\b", "${1}ug").str.extract(_UNIT)
         parts = (
             plain.str.replace_all(" ", "", literal=True),
             initials(plain),
             different.str.extract_all(r"\d+"),
+            units,
         )
         return cls(*(part.gather(places) for part in parts))
 
@@ -104,6 +108,7 @@ def _spelling(one: _Spelled, other: _Spelled) -> Columns:
         "same_numbers": (one.numbers == other.numbers).to_numpy(),
         "same_number_set": (one.numbers.list.sort() == other.numbers.list.sort()).to_numpy(),
         "both_numbered": ((one.numbers.list.len() > 0) & (other.numbers.list.len() > 0)).to_numpy(),
+        "other_unit": (one.unit != other.unit).fill_null(False).to_numpy(),
         "abbreviates": _similar(one.letters, other.initials, Indel.normalized_similarity) ** 3,
         "spells_out": _similar(one.initials, other.letters, Indel.normalized_similarity) ** 3,
         "longer": np.log(length / other_length),

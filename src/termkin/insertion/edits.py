@@ -39,7 +39,8 @@ class Edits:
     def precedents(self, marks: Ints, others: Ints) -> Ints:
         """How many concepts have two names that differ just as these do, in however many words."""
         changes = np.abs(marks - others)
-        return np.searchsorted(self._changes, changes, "right") - np.searchsorted(self._changes, changes)
+        counts: Ints = self._changes.searchsorted(changes, "right") - self._changes.searchsorted(changes)
+        return counts
 
 
 def _changes(names: pl.DataFrame) -> Ints:

@@ -60,13 +60,15 @@ class Evidence:
 
 
 def clashes(columns: Columns) -> Bools:
-    """Where a text and the concept's nearest name differ in a number, letter, side, direction or negation."""
-    found: Bools = (
-        (columns["both_numbered"] & ~columns["same_numbers"])
-        | (columns["adds_letter"] * columns["drops_letter"] + columns["adds_opposite"] > 0)
-        | (columns["adds_negation"] != columns["drops_negation"])
-    )
-    return found & ~columns["same_letters"].astype(bool)
+    """Where two names differ in a number or unit, or in a letter, side, direction or negation.
+
+    A change of words is no clash if the vocabulary has a precedent for it, as for "absent" and "aplasia of".
+    """
+    in_amount = (columns["both_numbered"] & ~columns["same_numbers"]) | columns["other_unit"]
+    swaps = columns["adds_letter"] * columns["drops_letter"] + columns["adds_opposite"] > 0
+    in_word = swaps | (columns["adds_negation"] != columns["drops_negation"])
+    found: Bools = in_amount | (in_word & ~columns["same_letters"] & (columns["precedents"] == 0))
+    return found
 
 
 def _all_names(paired: Phrases, vocabulary: Vocabulary, terms: Ints, nearest: Differences) -> Columns:
@@ -104,14 +106,9 @@ def _definitions(paired: Phrases, vocabulary: Vocabulary, terms: Ints) -> Column
 def _competition(columns: Columns, others: Bools) -> Columns:
     """A name that is as near to several concepts is likely one more of their series."""
     found: Columns = {}
-    for name in (
-        "cosine",
-        "letters",
-        "foreign_share",
-        "adds_rarity_missed_share",
-        "drops_rarity_missed_share",
-    ):
-        values = columns[name] if name in ("cosine", "letters") else 1 - columns[name]
+    shortfalls = ("foreign_share", "adds_rarity_missed_share", "drops_rarity_missed_share")
+    for name in ("cosine", "letters", *shortfalls):
+        values = 1 - columns[name] if name in shortfalls else columns[name]
         rest = np.where(others, values[:, None], 0.25)
         found[f"lead_{name}"] = values - rest.max(axis=2)
         found[f"rest_{name}"] = rest.mean(axis=2)

@@ -75,5 +75,5 @@ def _spared(names: pl.DataFrame, count: int) -> pl.DataFrame:
         usable=_IS_SAME.any(),
     )
     spare = groups.filter("usable").filter(pl.col("lot") < pl.col("lot").max().over("term")).sort("lot")
-    taken = spare.filter(pl.col("names").cum_sum() <= min(count, _MOST_SYNONYMS * spare["names"].sum()))
+    taken = spare.filter(pl.col("names").cum_sum() <= (_MOST_SYNONYMS * pl.col("names").sum()).clip(0, count))
     return names.join(taken, on=["term", "group"], how="semi", maintain_order="left").drop("group")

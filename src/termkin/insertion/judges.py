@@ -50,7 +50,8 @@ class Questions:
 
     def weights(self, new_share: float) -> Floats:
         """They add up to 1, of which the new names have this share."""
-        return np.where(self.is_new, new_share / self.is_new.sum(), (1 - new_share) / (~self.is_new).sum())
+        news = int(self.is_new.sum())
+        return np.where(self.is_new, new_share / news, (1 - new_share) / (len(self.is_new) - news))
 
 
 def stacked(columns: Columns, names: Sequence[str]) -> Floats:

@@ -31,7 +31,8 @@ class Peers:
         found, cosines = search(asked.vectors, asked.vectors, _PEERS + 1)
         # A text is nearly always its own nearest, but may tie with others.
         itself_last = np.argsort(found == np.arange(len(found))[:, None], axis=1, kind="stable")[:, :-1]
-        others, cosines = (np.take_along_axis(each, itself_last, 1) for each in (found, cosines))
+        others = np.take_along_axis(found, itself_last, 1)
+        cosines = np.take_along_axis(cosines, itself_last, 1)
         # An acronym is far from what it stands for, which so takes the place of its last peer.
         expansions = _expansions(asked)
         short = np.flatnonzero((expansions >= 0) & ~(others == expansions[:, None]).any(axis=1))

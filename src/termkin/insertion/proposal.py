@@ -1,5 +1,7 @@
 """From each name's chances to its answer, with what is stated about it: its code, type and past reviews."""
 
+import logging
+
 import numpy as np
 import polars as pl
 from polars import col
@@ -14,8 +16,9 @@ from termkin.results import Relation, Status
 from termkin.text.cues import is_acronym
 from termkin.text.normalise import normalise
 
-_ACCEPTED_FROM = 0.8
+log = logging.getLogger("termkin")
 
+_ACCEPTED_FROM = 0.8
 _STATED = 0.97  # Editors do overrule a source, and one name can have two meanings.
 _RESPELLED = 0.6
 _OTHER_TYPE = 0.1
@@ -101,7 +104,13 @@ def _same_code(asked: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
         stated, on="key", maintain_order="left_right"
     )
     found = pl.concat([by_id, by_xref.select("answer", "term")], how="vertical_relaxed")
-    return found.filter(col("term") >= 0).with_columns(trust=_STATED)
+    found = found.filter(col("term") >= 0)
+    if len(coded) and found.is_empty():
+        log.info(
+            "No concept has any of the codes, such as %r; a source's are written SOURCE:CODE",
+            coded["code"][0],
+        )
+    return found.with_columns(trust=_STATED)
 
 
 def _code_mates(options: pl.DataFrame, asked: pl.DataFrame) -> pl.DataFrame:

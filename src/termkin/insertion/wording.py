@@ -23,7 +23,8 @@ def forms(texts: pl.Series) -> pl.Series:
 
     Texts of one form are one name.
     """
-    signed = texts.str.replace_all(r"(\w)-($|[\s)])|\(-\)", "$1 minus $2")
+    plain = texts.str.replace_all(r"\b(\d{1,3}),(\d00)\b|(\d)\.0+\b", "$1$2$3")  # As in 1,000 mg and 5.0 mg.
+    signed = plain.str.replace_all(r"(\w)-($|[\s)])|\(-\)", "$1 minus $2")
     primed = signed.str.replace_all(r"\b(\d+|N)['′]", "$1 prime ")
     return normalise(primed.str.split(", ").list.reverse().list.join(" "))
 
