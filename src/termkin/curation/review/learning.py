@@ -146,7 +146,8 @@ class Learner:
 
     @cached_property
     def _sizes(self) -> Floats:
-        return np.log(np.append(self._ontology.hierarchy.descendant_counts, 1))
+        sizes: Floats = np.log(np.append(self._ontology.hierarchy.descendant_counts, 1))
+        return sizes
 
     @cached_property
     def _prefixes(self) -> Ints:
