@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Ints
 from termkin.kinship.names import IS_FIRM, with_names
 from termkin.ontology import Ontology, Scope
 from termkin.ontology.identifiers import curies
@@ -37,26 +36,18 @@ def cross_references(source: Ontology, target: Ontology) -> pl.DataFrame:
 
 def through(
     backgrounds: Sequence[Ontology], source: Ontology, target: Ontology
-) -> tuple[Ontology, Ontology, Ints]:
-    """The two with the backgrounds' names added, and each background's concept for each term, or -1."""
-    sides, concepts = [source, target], np.full((len(backgrounds), len(source) + len(target)), -1)
-    for background, own in zip(backgrounds, concepts, strict=True):
+) -> tuple[Ontology, Ontology, pl.DataFrame]:
+    """The two with the backgrounds' names added, and the pairs that a background has as one concept."""
+    linked, sides = [pl.DataFrame(schema=_PAIRS)], [source, target]
+    for background in backgrounds:
+        found = [_concepts(side, background) for side in (source, target)]
         firm = background.names.filter(IS_FIRM).select("text", concept=pl.col("term").cast(pl.Int64))
-        for number, side in enumerate((source, target)):
-            found = _concepts(side, background)
-            own[found["term"].to_numpy() + number * len(source)] = found["concept"]
-            added = found.join(firm, on="concept", maintain_order="left_right")
+        for number, concepts in enumerate(found):
+            added = concepts.join(firm, on="concept", maintain_order="left_right")
             added = added.with_columns(scope=pl.lit(Scope.RELATED.value), type=pl.lit("background"))
             sides[number] = with_names(sides[number], added, background.fingerprint)
-    return sides[0], sides[1], concepts
-
-
-def as_one(concepts: Ints, split: int) -> pl.DataFrame:
-    """The pairs `a`, `b` that some background has as one concept."""
-    backgrounds, terms = np.nonzero(concepts >= 0)
-    rows = pl.DataFrame({"term": terms, "concept": backgrounds << 32 | concepts[backgrounds, terms]})
-    ones, others = rows.filter(terms < split), rows.filter(terms >= split)
-    return ones.join(others, on="concept").select(a="term", b=pl.col("term_right") - split).sort("a", "b")
+        linked.append(found[0].join(found[1], on="concept").select(a="term", b="term_right"))
+    return sides[0], sides[1], pl.concat(linked).unique().sort("a", "b")
 
 
 def _concepts(ontology: Ontology, background: Ontology) -> pl.DataFrame:

@@ -31,7 +31,6 @@ PROPOSAL_SCHEMA = pl.Schema(
 )
 # What each kind of outside evidence adds to a pair's log odds, and what it is called.
 _EVIDENCE = {"the same id": 20, "a cross-reference": 4, "the background has them as one": 4}
-_APART_IN_BACKGROUND = -4
 
 
 class Matcher:
@@ -50,16 +49,12 @@ class Matcher:
         device: str,
         cluster: str | None,
     ) -> None:
-        source, target, self._concepts = background.through(backgrounds, *sides)
+        source, target, mediated = background.through(backgrounds, *sides)
         self._aligner = aligner
         self.terms = np.concatenate(
             [start + np.arange(len(side)) for start, side in zip(starts, sides, strict=True)]
         )
-        found = (
-            background.same_ids(*sides),
-            background.cross_references(*sides),
-            background.as_one(self._concepts, len(source)),
-        )
+        found = background.same_ids(*sides), background.cross_references(*sides), mediated
         self._evidence = pl.concat(
             pairs.select("a", pl.col("b") + len(source), evidence=pl.lit(name), bonus=bonus)
             for pairs, (name, bonus) in zip(found, _EVIDENCE.items(), strict=True)
@@ -82,16 +77,8 @@ class Matcher:
     def equivalents(self, extra: pl.DataFrame | None = None) -> pl.DataFrame:
         """Of classes and of properties. `extra` pairs are judged too, and have no say about the others."""
         pool = self._pairing.pool
-        candidates = self._pairing.candidates
-        ones, others = self._concepts[:, candidates.a], self._concepts[:, candidates.b]
-        apart = candidates[((ones >= 0) & (others >= 0) & (ones != others)).any(axis=0)].to_frame([])
-        bonuses = pl.concat(
-            [
-                self._known.with_columns(bonus=20),
-                self._evidence.drop("evidence"),
-                apart.with_columns(bonus=_APART_IN_BACKGROUND),
-            ]
-        ).unique(["a", "b"], keep="first")
+        bonuses = pl.concat([self._known.with_columns(bonus=20), self._evidence.drop("evidence")])
+        bonuses = bonuses.unique(["a", "b"], keep="first")
         bonus = Pairs.of(bonuses["a"].to_numpy(), bonuses["b"].to_numpy()).plus(
             {"bonus": bonuses["bonus"].to_numpy()}
         )
