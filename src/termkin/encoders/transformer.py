@@ -15,7 +15,7 @@ from termkin.text.normalise import normalise
 GRAPH = "transformer.onnx"
 TOKENIZER = "tokenizer.json"
 LONGEST_SEQUENCE = 48
-_BATCH_TOKENS = 256
+_BATCH_TOKENS = 512
 
 
 class TransformerEncoder:

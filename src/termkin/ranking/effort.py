@@ -32,7 +32,7 @@ class Effort:
 
 EFFORTS = {
     "default": Effort(second_opinion=True),
-    "fast": Effort(Reach(strings=40, surely=4), candidates=12, places=5, networks=2),
+    "fast": Effort(Reach(strings=32, surely=2, nearly_whole=0.8), candidates=12, places=5, networks=2),
 }
 OF_A_PART = Effort(candidates=8)
 

@@ -90,7 +90,7 @@ class Ranker:
         lists, _, words = Lists.of(queries, index, features, candidates.valid, self._columns)
         members = self._members[: effort.networks]
         shares, relations = predict(members, lists, words), self._relations(lists, words)
-        if effort.second_opinion and (asked := decisive(shares[:, :-1])).any():
+        if effort.second_opinion and (asked := decisive(shares[:, :-1], queries)).any():
             opinion = self._second.columns(queries, candidates, index, asked)
             places = [self._columns.index(name) for name in second_opinion.COLUMNS]
             lists.pairs[..., places] = stacked(opinion, second_opinion.COLUMNS, asked.shape)

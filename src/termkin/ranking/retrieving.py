@@ -13,15 +13,18 @@ from termkin.retrieval.index import StaticIndex
 CANDIDATES = 40
 _RETRIEVED = 32
 _PLACES_A_PARTIAL_HIT = 3
-_NEARLY_WHOLE = 0.88
 
 
 @dataclass(frozen=True)
 class Reach:
-    """How many `strings` to find for each view, and how many of the first an approximate search must get."""
+    """How many `strings` to find for each view, and how many of the first an approximate search must get.
+
+    A view whose relevance is past `nearly_whole` has nearly the whole's neighbours, and is not searched.
+    """
 
     strings: int = 100
-    surely: int = 16
+    surely: int = 12
+    nearly_whole: float = 0.88
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +50,7 @@ def _interleaved(queries: Queries, index: StaticIndex, allowed: Bools, hints: Ra
     names, views = index.names, queries.views
     cells = np.nonzero(views.row >= 0)
     is_whole, relevance, found = views.kind[cells] == WHOLE, views.relevance[cells], views.found[cells]
-    # A view that is nearly the whole text has nearly its neighbours, and is not worth a search.
-    searched = np.where(relevance < _NEARLY_WHOLE, views.row[cells], views.row[cells[0], 0])
+    searched = np.where(relevance < reach.nearly_whole, views.row[cells], views.row[cells[0], 0])
     searched, own = np.unique(searched, return_inverse=True)
     strings, cosines = index.search(allowed).nearest(views.vectors[searched], reach.strings, reach.surely)
     strings, cosines = strings[own], cosines[own]
