@@ -18,7 +18,7 @@ def pieces(
     """The rows after the first `skip` lines. `ending` closes each line, and opens no further field."""
     line, cells = 1 + skip, col("cells").list
     columns = [cells.get(place).alias(name) for place, name in enumerate(names)]
-    fields = col("text").str.strip_suffix("\r").str.strip_suffix(ending).str.split(separator)
+    fields = col("text").str.strip_chars_end(" \r").str.strip_suffix(ending).str.split(separator)
     with open_bytes(path) as stream:
         for _ in range(skip):
             stream.readline()
