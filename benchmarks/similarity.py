@@ -9,7 +9,7 @@ import argparse
 import json
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -87,11 +87,10 @@ def is_tested(studies: pl.Series) -> pl.Series:
     return pl.Series([zlib.crc32(study.encode()) % 5 == 0 for study in studies])
 
 
-def training_studies(work: Path) -> Corpus:
-    rows = read_annotations(STATES)
-    rows.filter(~is_tested(rows["study"])).rename({"related": "related_entity"}).write_parquet(
-        work / "training-studies.parquet"
-    )
+def training_studies(work: Path, one_in: int = 1) -> Corpus:
+    rows = read_annotations(STATES).rename({"related": "related_entity"})
+    kept = rows["study"].filter(~is_tested(rows["study"])).unique(maintain_order=True)[::one_in]
+    rows.filter(pl.col("study").is_in(kept.implode())).write_parquet(work / "training-studies.parquet")
     return Corpus.of_annotations(Material.load([TERMS]), [work / "training-studies.parquet"])
 
 
@@ -126,21 +125,21 @@ def pairs(work: Path, _: bool) -> None:
 
 
 def bases(work: Path, _: bool) -> None:
-    """Every model sees the same 960 texts, and is scored on a tenth of the training studies."""
-    corpus = training_studies(work)
+    """Every model sees the same 640 texts from half of the training studies, and is scored on others."""
+    corpus = training_studies(work, one_in=2)
     grids = (
         {"bases": ["static", MINI], "poolings": ["mean", "cls", "weighted-mean"], "lengths": [32]},
-        {"bases": [MINI, "intfloat/e5-small-v2"], "lengths": [12]},
+        {"bases": [MINI, "intfloat/e5-small-v2"], "lengths": [16]},
     )
     table = pl.concat(
-        train_similarity(corpus, work / "similarity-bases", steps=20, batch_size=48, **grid) for grid in grids
+        train_similarity(corpus, work / "similarity-bases", steps=16, batch_size=40, **grid) for grid in grids
     ).drop("kept")
     heading(*table.columns)
     for row in table.rows():
         line(*row)
 
 
-def with_synonyms(work: Path) -> Material:
+def with_synonyms(work: Path, known: Sequence[Path] = ()) -> Material:
     """The terms and hierarchy of EFO in 2021, with the names that 3.62 gives them, less the test queries."""
     old, new = termkin.load(PAPER_EFO), termkin.load(EFO)
     same = pl.DataFrame({"id": old.terms["id"], "term": new.current(new.positions(old.terms["id"]))})
@@ -149,7 +148,7 @@ def with_synonyms(work: Path) -> Material:
     labels = old.terms.select("id", scope=pl.lit("label"), text="label")
     pl.concat([labels, names]).write_parquet(work / "efo-2021.parquet")
     read(PAPER_EFO.with_name("efo_edges.tsv.gz")).write_parquet(work / "efo-2021_edges.parquet")
-    return Material.load([work / "efo-2021.parquet"], exclude=[work / "held-out-queries.tsv"])
+    return Material.load([work / "efo-2021.parquet"], known, exclude=[work / "held-out-queries.tsv"])
 
 
 def gold(path: Path, column: str) -> pl.DataFrame:
@@ -164,14 +163,24 @@ def traits(work: Path, dev: bool) -> None:
         corpus = Corpus.of_terms(with_synonyms(work), "batet", TRAIT_BRANCHES)
         train_similarity(corpus, folder, hold_out="none")
 
-    model = work / "similarity-traits"
-    seconds, hierarchy = trained(model, train), termkin.load(PAPER_EFO).hierarchy
+    def train_further(folder: Path) -> None:
+        material = with_synonyms(work, sorted((work / "encoder").glob("*.tsv")))
+        corpus = Corpus.of_terms(material, "batet", TRAIT_BRANCHES)
+        train_similarity(corpus, folder, bases=[str(alone)], hold_out="none", steps=1000)
+
+    alone, curated = work / "similarity-traits", work / "similarity-curated"
+    models = (
+        ("static", None, ""),
+        ("tuned on the ontology", alone, trained(alone, train)),
+        ("... then on curated mappings too", curated, trained(curated, train_further)),
+    )
+    hierarchy = termkin.load(PAPER_EFO).hierarchy
     heading("Traits", "Model", "Texts", "Pearson", "Spearman", "Training")
     for path in [work / "ranker" / f"{name}.tsv" for name in DEVELOPMENT] if dev else [UKB]:
         rows = gold(path, "gold_ids" if dev else "efo_id")
         terms, count = rows["term"].to_numpy(), len(rows)
         targets = hierarchy.batet(terms[:, None], terms)
-        for title, folder, cost in (("static", None, ""), ("tuned", model, seconds)):
+        for title, folder, cost in models:
             scores = cosines(folder, rows["query"].to_list())
             line(
                 path.stem,

@@ -1,5 +1,6 @@
 """The pretrained models that training starts from."""
 
+import shutil
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,8 @@ class Pretrained:
         self.padding_tokenizer.model_max_length = length
         self.padding_tokenizer.save_pretrained(folder)
         self.network.save_pretrained(folder)
+        for weights in folder.glob("model*.safetensors"):  # The library lets only their owner read them.
+            shutil.copymode(folder / "config.json", weights)
 
 
 class BaseModel(Pretrained):

@@ -19,7 +19,8 @@ from termkin.ontology.measures import Measure, Profiles
 from termkin.storage import digest
 from termkin.training.material import Material
 
-_MOST_DESCENDANTS = 100
+_MOST_INTEREST = 100  # In descendants.
+_WORTH_OF_A_MAPPING = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +43,10 @@ class Corpus:
         if profiles.subsumers.lengths.max() == 1:
             raise InputError("nothing to train on: no term of the ontologies has a parent")
         wordings = Ragged.from_pairs(names["term"].to_numpy(), np.arange(len(names)), len(ontology))
-        # People write about general terms far more than about any one leaf.
-        odds = np.rint(ontology.hierarchy.descendant_counts.clip(max=_MOST_DESCENDANTS) ** 0.4).astype(int)
+        # People write about general terms, and those that curators needed, far more than about any one leaf.
+        chosen_by_curators = np.bincount(material.curated["term"].to_numpy(), minlength=len(ontology))
+        interest = ontology.hierarchy.descendant_counts + _WORTH_OF_A_MAPPING * chosen_by_curators
+        odds = np.rint(interest.clip(max=_MOST_INTEREST) ** 0.4).astype(int)
         settings = {"measure": chosen, "texts": len(names), "under": list(under), **material.describe()}
         return cls(Items(names["text"], wordings, profiles, odds), settings)
 
