@@ -28,7 +28,13 @@ def vocabulary(*entries):
 
 
 def test_synonyms_join_and_narrower_names_are_new():
-    names = ["Lung tumours", "Infarction, myocardial", "BRONCHIAL ASTHMA", "Viral pneumonia", "Glaucoma"]
+    names = [
+        "Lung tumours",
+        "Infarction, myocardial",
+        "<b>BRONCHIAL ASTHMA</b>",
+        "Viral pneumonia",
+        "Glaucoma",
+    ]
     proposal = termkin.insert(names, UMLS)
     assert joined(proposal) == ["Lung neoplasm", "Myocardial infarction", "Asthma", None, None]
     assert proposal[2].status == Status.ACCEPT
@@ -76,16 +82,18 @@ def test_source_synonymy_finds_pairs_that_text_alone_misses():
     assert joined(by_text) == [None, None, "Myocardial infarction", None, None]
     assert len(set(concepts(by_text)[3:])) == 2
 
-    by_code = termkin.insert(names, UMLS, codes=["ALPHA:a7", "BETA:b1", "BETA:b1", "BETA:b3", "BETA:b3"])
+    by_code = termkin.insert(names, UMLS, codes=["alpha:a7", "BETA:b1", "Beta:b1", "BETA:b3", "BETA:b3"])
     assert joined(by_code) == ["Acetaminophen", "Myocardial infarction", "Myocardial infarction", None, None]
     assert by_code[0].status == Status.ACCEPT
     assert concepts(by_code)[3:] == ["NEW:0000001"] * 2
 
 
 def test_another_sources_code_and_placeholders_link_nothing():
-    names = ["Tylenol", "Glaucoma", "Semaglutide", "Hip joint", "Escherichia coli"]
-    proposal = termkin.insert(names, UMLS, codes=["BETA:a7", "BETA:NOCODE", "BETA:NOCODE", "NA", "NA"])
-    assert len(set(concepts(proposal)) - {None}) == 5
+    names = ["Tylenol", "Glaucoma", "Semaglutide", "Hip joint", "Escherichia coli", "Ozempic"]
+    proposal = termkin.insert(
+        names, UMLS, codes=["BETA:a7", "BETA:NOCODE", "BETA:NOCODE", "NA", "NA", "ALPHA:A7"]
+    )
+    assert len(set(concepts(proposal)) - {None}) == 6
 
 
 def test_a_semantic_type_settles_a_name_that_two_concepts_have():
@@ -165,6 +173,11 @@ def test_reviewed_decisions_stand(tmp_path):
     names = ["Tylenol", "Lung tumours", "Pneumonias", "Bronchial asthmas"]
     assert joined(termkin.insert(names, UMLS)) == [None, "Lung neoplasm", "Pneumonia", "Asthma"]
     assert joined(termkin.insert(names, UMLS, known=known)) == ["Acetaminophen", None, None, None]
+
+
+def test_names_in_other_scripts_and_very_long_ones_are_new():
+    names = ["哮喘", "Бронхит", "ankle " * 3000, "🙂 smile"]
+    assert len(set(concepts(termkin.insert(names, UMLS))) - {None}) == 4
 
 
 def test_a_vocabulary_of_one_name():

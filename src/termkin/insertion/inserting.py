@@ -27,6 +27,7 @@ from termkin.retrieval.index import StaticIndex
 from termkin.retrieval.search import Search
 from termkin.text.cues import is_missing
 from termkin.text.normalise import normalise
+from termkin.text.segments import without_markup
 
 SAMPLINGS = ("balanced", "stratified")
 MOST_LISTED = 200
@@ -63,7 +64,8 @@ def insert(
     ontology = load(into)
     _check_types(rows["type"], ontology)
     answers = rows.unique(maintain_order=True).with_row_index("answer")
-    asked = answers.filter(~is_missing(answers["text"]) & (normalise(answers["text"]) != ""))
+    texts = pl.Series("text", [without_markup(text) for text in answers["text"]], pl.String)
+    asked = answers.with_columns(texts).filter(~is_missing(texts) & (normalise(texts) != ""))
     if asked.is_empty():
         raise InputError("there is no name to insert: all are blank, numbers or missing values")
     # In the order of their forms, so that no decision depends on the order of the rows.
@@ -122,7 +124,7 @@ def _rows(names: str | Iterable[str | None], **stated: Iterable[str | None] | No
         if len(cells) != len(rows):
             raise InputError(f"there are {len(rows):,} names but {len(cells):,} {column}s")
         rows = rows.with_columns(_present(cells).alias(column))
-    return rows
+    return rows.with_columns(code=proposal.code_keys(rows["code"]))
 
 
 def _present(cells: pl.Series) -> pl.Series:

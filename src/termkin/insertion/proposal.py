@@ -91,18 +91,20 @@ def _same_name(asked: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:
     return found.with_columns(trust=_STATED)
 
 
+def code_keys(codes: pl.Series) -> pl.Series:
+    """One spelling of the source. The code keeps its letter case, which tells Read codes apart."""
+    source, code = curies(codes).str.splitn(":", 2).struct.unnest()
+    return (source.str.to_uppercase() + ":" + code).fill_null(codes)
+
+
 def _same_code(asked: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
     """A code is a concept's id, or one of its cross-references."""
     coded, stated = asked.drop_nulls("code"), ontology.annotations.filter(key="xref")
     if coded.is_empty():
         stated = stated.clear()
     by_id = coded.select("answer", term=ontology.current(ontology.positions(coded["code"])))
-    stated = stated.select(
-        key=col("value").str.to_lowercase(), term=ontology.current(stated["term"].to_numpy())
-    )
-    by_xref = coded.with_columns(key=curies(coded["code"]).str.to_lowercase()).join(
-        stated, on="key", maintain_order="left_right"
-    )
+    stated = stated.select(code=code_keys(stated["value"]), term=ontology.current(stated["term"].to_numpy()))
+    by_xref = coded.join(stated, on="code", maintain_order="left_right")
     found = pl.concat([by_id, by_xref.select("answer", "term")], how="vertical_relaxed")
     found = found.filter(col("term") >= 0)
     if len(coded) and found.is_empty():
