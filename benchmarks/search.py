@@ -161,7 +161,8 @@ if __name__ == "__main__":
     parser.add_argument("--device", default="cuda", help="for `gpu`; cpu:0 tries the same code without one")
     parser.add_argument("--names", type=int, default=NAMES, help="for `gpu`")
     given = parser.parse_args()
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("termkin").setLevel(logging.INFO)
     given.work.mkdir(parents=True, exist_ok=True)
     os.environ["TERMKIN_CACHE"] = str(given.work / "cache")
     if len(given.steps) > 1:

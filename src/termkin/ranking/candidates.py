@@ -94,6 +94,7 @@ class Candidates:
 
         def taken(values: NDArray[Any]) -> NDArray[Any]:
             by_view = np.moveaxis(np.atleast_3d(values), -1, 0).reshape(-1, self.terms.size)
-            return np.moveaxis(by_view.take(cells, axis=1), 0, -1).reshape(*cells.shape, *values.shape[2:])
+            kept: NDArray[Any] = np.moveaxis(by_view.take(cells, axis=1), 0, -1)
+            return kept.reshape(*cells.shape, *values.shape[2:])
 
         return type(self)(**{name: taken(values) for name, values in vars(self).items()})
