@@ -130,6 +130,7 @@ class Bench:
         self.table("Conference, all 21", CONFERENCES)
         self.table("HeLiS-FoodOn", [FOOD], partial=True)
         self.table("HP-MP", [tasks.phenotypes(self.work)], partial=True)
+        self.table("HP-MP, curated", [tasks.phenotypes(self.work, curated=True)], partial=True)
 
     def calibration(self) -> None:
         for title, task in (("Anatomy", ANATOMY), ("NCIT-DOID", NCIT_DOID)):

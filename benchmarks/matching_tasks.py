@@ -58,14 +58,16 @@ def vocabulary(source: str, classes: int | None = None) -> Ontology:
     )
 
 
-def phenotypes(work: Path) -> Task:
-    """HPO 2020 and MP, with the pairs of the OAEI's consensus whose classes both still have."""
-    task = Task(work / "hp.owl", work / "mp.owl", work / "hp-mp.tsv")
+def phenotypes(work: Path, *, curated: bool = False) -> Task:
+    """HPO 2020 and MP, with the OAEI's consensus or MGI's curated pairs, where both still have the classes."""
+    task = Task(work / "hp.owl", work / "mp.owl", work / f"hp-mp{'-curated' * curated}.tsv")
     if not task.gold.exists():
         hp, mp = load(DATA / "vocab/ontologies/hp-2020-10-12.obo.gz"), vocabulary("MP")
         write_rdf_xml(hp, task.source)
         write_rdf_xml(mp, task.target)
-        pairs = read_mappings(MATCHING / "phenotype/hp-mp.consensus3-2021.rdf.gz").filter(relation="exact")
+        name = "mp_hp_mgi_all.sssom.tsv" if curated else "hp-mp.consensus3-2021.rdf.gz"
+        pairs = read_mappings(MATCHING / "phenotype" / name).filter("chosen", relation="exact")
+        pairs = pairs.with_columns(subject_id="id", id="subject_id") if curated else pairs
         for column, side in (("subject_id", hp), ("id", mp)):
             places = side.positions(pairs[column])
             pairs = pairs.filter((places >= 0) & side.live[places])

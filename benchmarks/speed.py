@@ -16,10 +16,10 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from rdf_xml import write_rdf_xml
 
 from termkin.evaluation import evaluate
 from termkin.formats.ontologies import load
+from termkin.formats.ontologies.writing import write_rdf_xml
 
 DATA = Path(os.environ.get("TERMKIN_DATA", Path(__file__).parents[2] / "shared" / "data")) / "traits"
 EFO = DATA / "ontology" / "efo-3.62.0.obo.gz"

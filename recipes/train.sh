@@ -15,7 +15,7 @@ encoder() {
     -o "$work/models/$kind"
 }
 
-for step in ${@:-prepare static transformer ranker}; do
+for step in ${@:-prepare static transformer ranker pairs blind aligner}; do
   case $step in
     prepare) python "$(dirname "$0")/prepare.py" "$data" "$work" ;;
     static)
@@ -28,6 +28,9 @@ for step in ${@:-prepare static transformer ranker}; do
     blind)
       termkin train encoder "$work/blind.parquet" "${held_out[@]}" --steps 4000 -o "$work/blind/static" \
         --weight={MESH:C=0.03,CHEBI=0.04,HGNC=0.06,GO=0.1,ZFA=0.2,NCIT=0.3,MESH:D=0.6,ICD10CM=0.6,MP=0.6} ;;
+    # These two replace the package's own.
+    pairs) python "$(dirname "$0")/pairs.py" "$data" "$work" ;;
+    aligner) python "$(dirname "$0")/aligner.py" "$work" "$(dirname "$0")/../src/termkin/models/aligner" ;;
     ranker)
       options=()
       for file in "$work"/ranker/*.tsv; do options+=(--known "$file"); done

@@ -259,6 +259,9 @@ def test_ontologies_with_nothing_in_common_give_no_mapping(tmp_path):
 
 
 def test_bad_arguments_are_named(tmp_path):
+    (tmp_path / "lists.tsv").write_text("SrcEntity\tTgtCandidates\nA:1\t['B:1']\nA:2\tsee above\n")
+    with pytest.raises(InputError, match="A:2 has no list"):
+        align(WARD, REGISTRY, candidates=tmp_path / "lists.tsv")
     with pytest.raises(InputError, match="from 2 to"):
         align(WARD)
     with pytest.raises(InputError, match=r"known\.sssom\.tsv: none of its mappings"):

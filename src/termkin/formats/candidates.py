@@ -20,15 +20,17 @@ def read_candidates(path: str | PathLike[str]) -> pl.DataFrame:
     if not (find_column(table, "SrcEntity") and find_column(table, CANDIDATES)):
         raise InputError(f"{path}: expected the columns SrcEntity and {CANDIDATES}")
     rows = pick(table, subject_id="SrcEntity", answer="TgtEntity", entry=CANDIDATES).drop_nulls("subject_id")
-    lines = (
-        rows.with_row_index("row")
-        .with_columns(
-            pl.col("entry").str.extract_all(_ENTRY), pl.col("subject_id", "answer").str.strip_chars()
-        )
-        .explode("entry")
+    rows = rows.with_columns(
+        pl.col("entry").fill_null("").str.extract_all(_ENTRY),
+        pl.col("subject_id", "answer").str.strip_chars(),
     )
-    if lines.is_empty() or lines["entry"].has_nulls():
-        raise InputError(f"{path}: every row needs a list of candidates, such as ['DOID:1', 'DOID:2']")
+    if rows.is_empty():
+        raise InputError(f"{path}: no row has a SrcEntity")
+    if len(bare := rows.filter(pl.col("entry").list.len() == 0)):
+        raise InputError(
+            f"{path}: {bare['subject_id'][0]} has no list of candidates, such as ['DOID:1', 'DOID:2']"
+        )
+    lines = rows.with_row_index("row").explode("entry")
     parts = pl.col("entry").str.extract_groups(_ENTRY).struct.rename_fields(["id", "score"]).struct.unnest()
     return lines.with_columns(parts).drop("entry").with_columns(number("score"))
 

@@ -9,6 +9,7 @@ from termkin.kinship.judge import Aligner, Pairs, best_rival, shares
 from termkin.kinship.pairing import Pairing
 from termkin.kinship.pool import cosines
 from termkin.kinship.structure import cells, few, matrix
+from termkin.kinship.topics import Topics
 from termkin.kinship.wording import EXPLAINING
 
 BY_VOTES, IN_CONTEXT = "parent_by_votes", "parent_in_context"
@@ -84,6 +85,7 @@ class Votes:
         self._nearest[:, searched] = nearness[:, 0], nearness.mean(axis=1)
         branches = few(matrix(hierarchy.ancestors).T, 1000)
         self._branches = pool.summed(pool.centres, Ragged(branches.indptr, branches.indices))
+        self._topics = Topics(pool, pool.sides[int(subjects[0] < pool.split)], mates)
         self._describe_structure = pairing.structure.describer(mates)
         self._children = np.bincount(hierarchy.parents.values, minlength=count)
 
@@ -114,6 +116,7 @@ class Votes:
         hierarchy = self.pairing.pool.ontology.hierarchy
         votes = {name: np.sqrt(each[a, b]) if len(a) else np.zeros(0) for name, each in self.matrices.items()}
         columns = self.pairing.wording.columns(a, b) | self._describe_structure(a, b) | votes
+        columns |= self._topics.columns(a, b)
         centres, lineage = self.pairing.pool.centres, hierarchy.parents.take(a)
         to_parents = cosines(centres, lineage.values, b[lineage.rows])
         return columns | {

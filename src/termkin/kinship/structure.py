@@ -108,8 +108,14 @@ def few(lists: sparse.sparray, most: int = _MOST_RELATIVES) -> sparse.csr_array:
 
 
 def cells(values: sparse.sparray, rows: Ints, columns: Ints) -> Floats:
-    found: Floats = sparse.csr_array(values).sorted_indices()[rows, columns] if len(rows) else np.zeros(0)
+    found: Floats = _in_order(values)[rows, columns] if len(rows) else np.zeros(0)
     return found
+
+
+def _in_order(values: sparse.sparray) -> sparse.csr_array:
+    """Cells are found by bisection only in a matrix that is known to be sorted."""
+    rows = values.tocsr()
+    return rows if rows.has_canonical_format else rows.sorted_indices()
 
 
 def overlap(first: sparse.csr_array, a: Ints, second: sparse.csr_array, b: Ints) -> Floats:
