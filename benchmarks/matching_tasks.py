@@ -59,7 +59,7 @@ def vocabulary(source: str, classes: int | None = None) -> Ontology:
 
 
 def phenotypes(work: Path, *, curated: bool = False) -> Task:
-    """HPO 2020 and MP, with the OAEI's consensus or MGI's curated pairs, where both still have the classes."""
+    """HPO 2020 and MP, with those pairs of the OAEI's consensus, or of MGI, whose classes both have."""
     task = Task(work / "hp.owl", work / "mp.owl", work / f"hp-mp{'-curated' * curated}.tsv")
     if not task.gold.exists():
         hp, mp = load(DATA / "vocab/ontologies/hp-2020-10-12.obo.gz"), vocabulary("MP")

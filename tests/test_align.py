@@ -251,6 +251,12 @@ def test_two_releases_of_an_ontology_keep_their_ids_apart():
     assert result["subject_id"].to_list() == result["id"].to_list() == list(termkin.load(WARD))
 
 
+def test_a_property_that_both_import_is_accepted(tmp_path):
+    body = ":Book a owl:Class . <http://example.org/shared#partOf> a owl:ObjectProperty ."
+    result = align(*(turtle(tmp_path / f"{name}.ttl", body) for name in ("one", "other")))
+    assert answer(result, "part Of").status == Status.ACCEPT
+
+
 def test_ontologies_with_nothing_in_common_give_no_mapping(tmp_path):
     result = align(flat("A", "asthma"), flat("B", "staircase"), children=True, top=3)
     assert result.pairs().is_empty()

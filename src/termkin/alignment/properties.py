@@ -15,6 +15,7 @@ _AUXILIARIES = ["has", "have", "is", "are", "was", "been", "a", "an", "the"]
 _NEIGHBOURS = 10
 # Log odds, set on the six pairs of the OAEI's Conference track that include cmt.
 _BASE, _BY_COSINE, _IF_SAME, _IF_TURNED, _IF_SHORTENED = -9.5, 6.0, 2.5, -3.0, -1.0
+_IF_SAME_ID = 10
 _BY_END = {"domain": 2.2, "range": 1.2}
 _UNSTATED, _RELATED, _APART = 0.4, 0.5, -1
 
@@ -37,6 +38,8 @@ def match_properties(pool: Pool, mates: Ints) -> pl.DataFrame:
         odds = _BASE + _BY_COSINE * score + _IF_SAME * is_same
         odds += _IF_TURNED * (ones["is_turned"] != others["is_turned"]).to_numpy()
         odds += _IF_SHORTENED * (ones["is_shortened"] | others["is_shortened"]).to_numpy()
+        ids = pool.ontology.terms["id"]
+        odds += _IF_SAME_ID * (ids.gather(a) == ids.gather(b)).to_numpy() * is_same
         odds += sum(weight * _agreement(pool, mates, end, a, b) for end, weight in _BY_END.items())
         found.append(pl.DataFrame({"a": a, "b": b, "score": score, "confidence": 1 / (1 + np.exp(-odds))}))
     return pl.concat(found).group_by("a", "b", maintain_order=True).max()

@@ -72,7 +72,8 @@ def assemble(
     first = lines.group_by("answer").agg(
         pl.col("reason", "indirect").filter("chosen").first(),
         sure=(pl.col("confidence").filter("chosen") >= SURE).all(),
-        dropped=pl.col("dropped").first(ignore_nulls=True),
+        # Beside an answer, only a dropped equivalent is worth a mention.
+        dropped=pl.col("dropped").filter(IS_EXACT | ~pl.col("chosen").any()).first(ignore_nulls=True),
     )
     rows = rows.join(first, on="answer", how="left", maintain_order="left")
     subjects, is_cyclic = terms[rows["a"]], pl.col("a").is_in(in_cycle) & pl.col("reason").is_not_null()

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from termkin.cli.options import Cluster, Device, Known, Output
+from termkin.cli.options import Cluster, Device, Format, Known, Output
 
 log = logging.getLogger("termkin")
 _SHOWN = 5
@@ -39,9 +39,7 @@ def align(
     model: Annotated[
         Path | None, Option(metavar="FOLDER", help="A static encoder from termkin train.")
     ] = None,
-    format: Annotated[
-        str | None, Option(metavar="NAME", help="Where the suffix cannot say: sssom, oaei, bioml, ...")
-    ] = None,
+    format: Format = None,
     device: Device = "cpu",
     cluster: Cluster = None,
 ) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from termkin.cli.options import Device, Method, Model, Output, Sheet, Via
+from termkin.cli.options import Device, Method, MinScore, Model, Output, Pooling, Sheet, Via
 from termkin.errors import InputError
 
 log = logging.getLogger("termkin")
@@ -62,14 +62,10 @@ def compare(
     min_confidence: Annotated[
         float | None, Option(metavar="P", help="Below this, none fits; 0 never abstains. [default: 0.45]")
     ] = None,
-    min_score: Annotated[
-        float | None, Option(metavar="S", help="The same, for methods that only measure similarity.")
-    ] = None,
+    min_score: MinScore = None,
     method: Method = "default",
     model: Model = None,
-    pooling: Annotated[
-        str | None, Option(metavar="NAME", help="For an outside model: mean, cls, ...")
-    ] = None,
+    pooling: Pooling = None,
     device: Device = "cpu",
 ) -> None:
     """Match traits to traits, and measure how similar they are."""

@@ -12,10 +12,13 @@ from termkin.cli.options import (
     Cluster,
     Column,
     Device,
+    Format,
     Known,
     Method,
+    MinScore,
     Model,
     Output,
+    Pooling,
     Prefer,
     Sheet,
     To,
@@ -45,23 +48,16 @@ def map_texts(
     min_confidence: Annotated[
         float | None, Option(metavar="P", help="Below this, none fits; 0 never abstains. [default: 0.05]")
     ] = None,
-    min_score: Annotated[
-        float | None, Option(metavar="S", help="The same, for methods that only measure similarity.")
-    ] = None,
+    min_score: MinScore = None,
     under: Under = None,
     prefer: Prefer = None,
     known: Known = None,
     method: Method = "default",
     model: Model = None,
-    pooling: Annotated[
-        str | None, Option(metavar="NAME", help="For an outside model: mean, cls, ...")
-    ] = None,
+    pooling: Pooling = None,
     device: Device = "cpu",
     cluster: Cluster = None,
-    format: Annotated[
-        str | None,
-        Option(metavar="NAME", help="Where the suffix cannot say: fhir-r4, fhir-r5, omop, text2term, ..."),
-    ] = None,
+    format: Format = None,
     code_column: Annotated[
         str | None, Option(metavar="NAME", help="Your own codes, for SSSOM, FHIR, OMOP and text2term output.")
     ] = None,

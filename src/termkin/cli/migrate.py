@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from termkin.cli.options import Column, Method, Model, Output, Prefer, Sheet, To, Under
+from termkin.cli.options import Column, Format, Method, Model, Output, Prefer, Sheet, To, Under
 
 log = logging.getLogger("termkin")
 
@@ -25,7 +25,7 @@ def migrate(
     prefer: Prefer = None,
     method: Method = "default",
     model: Model = None,
-    format: Annotated[str | None, Option(metavar="NAME", help="Convert, as for map.")] = None,
+    format: Format = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Also list the differences in HTML.")] = None,
 ) -> None:
     """Carry mappings to a new release of their ontology."""

@@ -14,6 +14,14 @@ Known = Annotated[
 Method = Annotated[
     str, Option(metavar="NAME", help="default, fast, or by similarity alone: static, tfidf, levenshtein.")
 ]
+Format = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Where the suffix cannot say: fhir-r4, fhir-r5, omop, text2term, ..."),
+]
+MinScore = Annotated[
+    float | None, Option(metavar="S", help="The same, for methods that only measure similarity.")
+]
+Pooling = Annotated[str | None, Option(metavar="NAME", help="For an outside model: mean, cls, ...")]
 Prefer = Annotated[
     list[str] | None, Option(metavar="PREFIX", help="Where terms name the same thing, choose these ids.")
 ]

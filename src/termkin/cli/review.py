@@ -11,7 +11,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from termkin.cli.listening import LOOPBACK, Host, Port, Token
-from termkin.cli.options import Column, Model, Prefer, Sheet, To, Under
+from termkin.cli.options import Column, Format, Model, Prefer, Sheet, To, Under
 from termkin.errors import InputError, needs_extra
 
 log = logging.getLogger("termkin")
@@ -28,9 +28,7 @@ def review(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Export the review, and start no server.")
     ] = None,
-    format: Annotated[
-        str | None, Option(metavar="NAME", help="Where the suffix cannot say: fhir-r4, fhir-r5, omop, ...")
-    ] = None,
+    format: Format = None,
     source_vocabulary: Annotated[
         str, Option(metavar="NAME", help="Your vocabulary's id, for OMOP output.")
     ] = "termkin",

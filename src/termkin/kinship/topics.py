@@ -1,4 +1,4 @@
-"""Where in a hierarchy each word belongs: nearly every class named "... lipoma" lies under benign neoplasms."""
+"""Where in a hierarchy each word belongs: nearly every "... lipoma" lies under benign neoplasms."""
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,7 @@ _MOST_WORDS = 16
 
 
 class Topics:
-    """Learned from the `answers`, which are the classes of one ontology, and from the names of their mates."""
+    """Learned from the names of the `answers`, the classes of one ontology, and of their mates."""
 
     def __init__(self, pool: Pool, answers: Ints, mates: Ints) -> None:
         names, hierarchy, shape = (

@@ -29,6 +29,7 @@ from termkin.retrieval.stored import array_digest
 LEAST_CONFIDENCE = 0.05
 _SMALLEST_BATCH = 32
 _BATCH = 640
+_SHORT_RUNS_BATCH = 224  # A little slower, in much less memory.
 _WORTH_RESUMING = 8 * _BATCH
 
 File = str | PathLike[str]
@@ -146,7 +147,7 @@ class Mapper:
                 least,
             )
         else:
-            count = WORKERS * math.ceil(len(asked) / (WORKERS * _BATCH))
+            count = WORKERS * math.ceil(len(asked) / (WORKERS * _SHORT_RUNS_BATCH))
             size = max(_SMALLEST_BATCH, math.ceil(len(asked) / count))
         parts = resumable(work, slices(len(asked), size), key, "Mapped")
         answers, matches = (pl.concat(frames, rechunk=True) for frames in zip(*parts, strict=True))
