@@ -73,7 +73,8 @@ def large_file(path: Path, count: int) -> None:
 
 
 # Milliseconds from the key to the first frame in which the element has another text.
-_UNTIL_CHANGED = """([key, selector]) => new Promise((resolve) => {
+_UNTIL_CHANGED = """([key, selector]) => new Promise((resolve, reject) => {
+  setTimeout(() => reject(new Error(`${key} did not change ${selector}`)), 10000);
   const text = () => document.querySelector(selector)?.textContent;
   const [before, start] = [text(), performance.now()];
   const check = () =>
@@ -114,7 +115,7 @@ def page(folder: Path, count: int, repeats: int = 10) -> None:
                 tab.wait_for_timeout(400)
             for _ in range(repeats):
                 press("Next row, with its candidates", "j", "#candidates:has(li + li)")
-                press("Reject", "r", "#states")
+                press("Reject", "r", "#candidates")  # The counts need not change.
                 press("None fits", "n", "#states")
                 press("Undo", "u", "#states")
                 tab.keyboard.press("j")
