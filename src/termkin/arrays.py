@@ -66,6 +66,11 @@ class Ragged:
         """For each value, its place in its list."""
         return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], self.lengths)
 
+    @property
+    def cells(self) -> "Ragged":
+        """The same lists, holding where in `values` their values are."""
+        return Ragged(self.offsets, np.arange(len(self.values)))
+
     def first(self, count: int) -> "Ragged":
         return self.where(self.places < count)
 

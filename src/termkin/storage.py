@@ -82,11 +82,15 @@ def atomic_write(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def check_new_folder(path: Path) -> None:
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise InputError(f"{path}: this exists already; name a new or empty folder")
+
+
 @contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield a draft folder, which becomes `path` only if the block succeeds. Nothing is ever replaced."""
-    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
-        raise InputError(f"{path}: this exists already; name a new or empty folder")
+    check_new_folder(path)
     path = path.resolve()
     draft = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
     draft.mkdir(parents=True)

@@ -11,7 +11,7 @@ from termkin.alignment.run import Run
 from termkin.errors import InputError
 from termkin.formats.ontologies import load
 from termkin.kinship.judge import Aligner
-from termkin.mapping.mapper import File, check_top, listed
+from termkin.mapping.mapper import File, check_minimum, check_top, listed
 from termkin.ontology import Ontology
 
 LEAST_FOR_EQUIVALENT, LEAST_FOR_PARENT = 0.45, 0.25
@@ -82,5 +82,4 @@ def _check(count: int, top: int, least: float | None, *, two_only: bool) -> None
     if two_only and count > 2:
         raise InputError("many-to-many mappings and lists of candidates are for two ontologies")
     check_top(top)
-    if least is not None and not 0 <= least <= 1:
-        raise InputError(f"a minimum must be from 0 to 1, not {least}")
+    check_minimum(least)

@@ -80,7 +80,7 @@ def _agreement(pool: Pool, mates: Ints, end: str, a: Ints, b: Ints) -> Floats:
 
     def one_way(own: Ragged, others: Ragged) -> Floats:
         """A union agrees as well as its members do on average."""
-        _, cell, other = Ragged(own.offsets, np.arange(len(own.values))).crossed(others)
+        _, cell, other = own.cells.crossed(others)
         one = own.values[cell]
         values = np.full(len(cell), _APART, np.float32)
         for term, mate in ((one, mates[other]), (other, mates[one])):

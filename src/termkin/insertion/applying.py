@@ -22,7 +22,7 @@ from termkin.insertion.concepts import with_scopes
 from termkin.mapping.mapper import File
 from termkin.ontology import Ontology, Scope
 from termkin.results import Mappings
-from termkin.storage import atomic_folder
+from termkin.storage import atomic_folder, check_new_folder
 
 _PARENT_FROM = 0.5
 _STATED = [*COLUMNS["mrconso"].split(), "STY"]
@@ -47,8 +47,7 @@ class Update:
         if self._format == "omop":
             raise InputError(f"{into}: OMOP's ids are given out centrally, so no updated copy is written")
         if self._format == "umls":
-            if self._output.exists() and not (self._output.is_dir() and not any(self._output.iterdir())):
-                raise InputError(f"{output}: this exists already; name a new or empty folder")
+            check_new_folder(self._output)
             self.files = [self._output]
             return
         if table_kind(self._output) not in ("tsv", "csv") and self._format != "table":

@@ -11,7 +11,8 @@ from scipy import sparse
 from termkin.arrays import Columns, Floats, Ragged
 from termkin.insertion.edits import NOTHING
 from termkin.insertion.vocabulary import Vocabulary
-from termkin.insertion.wording import Phrases, initials, listed, paired_cosines, singular
+from termkin.insertion.wording import Phrases, initials, listed, singular
+from termkin.retrieval.vectors import cosines_at
 from termkin.text.normalise import distinct
 
 _MOST_EXTRA_WORDS = 12
@@ -131,7 +132,7 @@ def _extra_words(
     # "1" and "2" are close as vectors and as spellings, and are not the same thing.
     is_symbol = wording.is_number | wording.is_letter
     plain = ~is_symbol[one] & ~is_symbol[other]
-    cosines = paired_cosines(wording.vectors, one, wording.vectors, other) * plain
+    cosines = cosines_at(wording.vectors, one, other) * plain
     spelling = (
         _similar(wording.words.gather(one), wording.words.gather(other), JaroWinkler.similarity) * plain
     )

@@ -20,7 +20,7 @@ from termkin.insertion.judges import USUAL_NEW_SHARE, Verdicts, adapted
 from termkin.insertion.shortlist import nearest_names
 from termkin.insertion.vocabulary import Vocabulary
 from termkin.insertion.wording import Wording, forms
-from termkin.mapping.mapper import File, as_texts, listed
+from termkin.mapping.mapper import File, as_texts, check_minimum, listed
 from termkin.ontology import Ontology
 from termkin.results import Mappings, Relation, Status
 from termkin.retrieval.index import StaticIndex
@@ -109,8 +109,7 @@ def insert(
 def _check(top: int, min_confidence: float | None, new_share: float | None, sampling: str) -> None:
     if not 1 <= top <= MOST_LISTED:
         raise InputError(f"top must be from 1 to {MOST_LISTED}, not {top}")
-    if not 0 <= (min_confidence or 0) <= 1:
-        raise InputError(f"a minimum must be from 0 to 1, not {min_confidence}")
+    check_minimum(min_confidence)
     if new_share is not None and not 0 < new_share < 1:
         raise InputError(f"the share of new names must be between 0 and 1, not {new_share}")
     if sampling not in SAMPLINGS:

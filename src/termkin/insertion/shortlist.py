@@ -8,8 +8,9 @@ import polars as pl
 
 from termkin.arrays import Bools, Floats, Ints, Ragged, largest
 from termkin.insertion.vocabulary import Vocabulary
-from termkin.insertion.wording import Phrases, hashed, paired_cosines
+from termkin.insertion.wording import Phrases, hashed
 from termkin.parallel import in_parallel, slices
+from termkin.retrieval.vectors import cosines_at
 
 _PAIRS_AT_ONCE = 10_000
 _PRECEDENT_WORTH = 0.05
@@ -50,7 +51,7 @@ def nearest_names(asked: Phrases, vocabulary: Vocabulary, texts: Ints, terms: In
     def batch(pairs: slice) -> pl.DataFrame:
         names = vocabulary.by_term.take(terms[pairs])
         own, strings = texts[pairs][names.rows], vocabulary.names.string_of[names.values]
-        cosines = paired_cosines(asked.vectors, own, wording.index.vectors, strings)
+        cosines = cosines_at(asked.vectors, own, strings, wording.index.vectors)
         precedents = vocabulary.edits.precedents(asked.marks[own], wording.marks[names.values])
         same = (asked.forms.gather(own) == wording.forms.gather(names.values)).to_numpy()
         spells_out = letters[own] == wording.initials[names.values]

@@ -6,9 +6,10 @@ from scipy import sparse
 
 from termkin.arrays import Bools, Ints, Ragged
 from termkin.insertion.edits import Edits
-from termkin.insertion.wording import Phrases, Wording, counted, hashed, initials, listed, paired_cosines
+from termkin.insertion.wording import Phrases, Wording, counted, hashed, initials, listed
 from termkin.parallel import in_parallel, slices
 from termkin.retrieval.search import Search
+from termkin.retrieval.vectors import cosines_at
 
 TEXTS_AT_ONCE = 512
 
@@ -96,7 +97,7 @@ class Vocabulary:
         shared = self._rare[places["place"]].drop("key").with_columns(places["text"])
         shared = shared.group_by("text", "row").sum()
         texts, rows = (shared[column].to_numpy().astype(np.int64) for column in ("text", "row"))
-        cosines = paired_cosines(asked.vectors, texts, self.wording.index.vectors, self.names.string_of[rows])
+        cosines = cosines_at(asked.vectors, texts, self.names.string_of[rows], self.wording.index.vectors)
         order = np.lexsort((rows, -cosines - _RARITY_WORTH * np.sqrt(shared["rarity"].to_numpy()), texts))
         return texts[order], rows[order]
 

@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from termkin.arrays import Floats, Ints, Ragged
+from termkin.arrays import Ints, Ragged
 from termkin.encoders.static import sum_rows
-from termkin.parallel import slices
 from termkin.retrieval.index import StaticIndex
 from termkin.retrieval.names import find
 from termkin.retrieval.vectors import Vectors
@@ -125,9 +124,3 @@ def counted(rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_arr
 def listed(matrix: sparse.csr_array) -> Ragged:
     """The columns that each row has."""
     return Ragged(matrix.indptr, matrix.indices)
-
-
-def paired_cosines(ones: Vectors, rows: Ints, others: Vectors, other_rows: Ints) -> Floats:
-    """Of many pairs of rows, a few at a time."""
-    parts = (ones[rows[part]].paired_cosines(others[other_rows[part]]) for part in slices(len(rows), 4096))
-    return np.concatenate([np.empty(0, np.float32), *parts])

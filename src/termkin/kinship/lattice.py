@@ -13,12 +13,12 @@ _MOST_PAIRS = 36
 
 
 def sharing(pool: Pool, terms: Ints, attributes: Ints, most: int = _MOST_PAIRS) -> pl.DataFrame:
-    """The pairs `a`, `b` that share an attribute which gives at most `most` pairs, with that `size`."""
+    """The pairs `a`, `b` that share an attribute which gives at most `most` pairs."""
     incidence = pl.DataFrame({"term": terms.astype(np.int64), "attribute": attributes}).unique()
     in_source = pl.col("term") < pool.split
     size = (in_source.sum().cast(pl.Int64) * (~in_source).sum()).over("attribute")
-    incidence = incidence.with_columns(size=size).filter(pl.col("size").is_between(1, most))
-    sources, targets = incidence.filter(in_source), incidence.filter(~in_source).drop("size")
+    incidence = incidence.filter(size.is_between(1, most))
+    sources, targets = incidence.filter(in_source), incidence.filter(~in_source)
     return sources.rename({"term": "a"}).join(targets.rename({"term": "b"}), on="attribute").drop("attribute")
 
 
@@ -52,4 +52,4 @@ def lexical_pairs(pool: Pool) -> pl.DataFrame:
             sharing(pool, names.rows, lexicon.letters[strings]),
             sharing(pool, names.rows[stems.rows], stems.values, 2),
         ]
-    ).drop("size")
+    )

@@ -7,10 +7,10 @@ from scipy import sparse
 from termkin.arrays import Bools, Columns, Floats, Ints, Ragged, largest, places_within
 from termkin.kinship.judge import Aligner, Pairs, best_rival, shares
 from termkin.kinship.pairing import Pairing
-from termkin.kinship.pool import cosines
 from termkin.kinship.structure import cells, few, matrix
 from termkin.kinship.topics import Topics
 from termkin.kinship.wording import EXPLAINING
+from termkin.retrieval.vectors import cosines_at
 
 BY_VOTES, IN_CONTEXT = "parent_by_votes", "parent_in_context"
 _NEIGHBOURS = 24
@@ -118,11 +118,11 @@ class Votes:
         columns = self.pairing.wording.columns(a, b) | self._describe_structure(a, b) | votes
         columns |= self._topics.columns(a, b)
         centres, lineage = self.pairing.pool.centres, hierarchy.parents.take(a)
-        to_parents = cosines(centres, lineage.values, b[lineage.rows])
+        to_parents = cosines_at(centres, lineage.values, b[lineage.rows])
         return columns | {
             "closest_parent": largest(lineage.rows, to_parents, len(a)),
-            "like_branch": cosines(centres, a, b, self._branches),
-            "branches_alike": cosines(self._branches, a, b),
+            "like_branch": cosines_at(centres, a, b, self._branches),
+            "branches_alike": cosines_at(self._branches, a, b),
             "leaf": self._children[b] == 0,
             "siblings_of_parent": np.log1p(
                 self._children[np.append(hierarchy.parents.values, 0)[hierarchy.parents.offsets[b]]]
@@ -209,5 +209,5 @@ def find_parents(
     share = shares(pairs.a, (odds + judges[IN_CONTEXT](pairs)) / 2, competing)
     below = cells(votes.placed(pairs, share * competing) @ votes.above, pairs.a, pairs.b)
     return pairs.to_frame([*EXPLAINING, "mate_of_parent", "over_siblings"]).with_columns(
-        merit=share, mass=share + below, confidence=aligner.calibrations[IN_CONTEXT](share + below)
+        merit=share, confidence=aligner.calibrations[IN_CONTEXT](share + below)
     )

@@ -92,7 +92,7 @@ class Pool:
 
         def sums(rows: Ints) -> Floats:
             own = lists.take(rows)
-            return sum_rows(vectors[own.values].units(), Ragged(own.offsets, np.arange(len(own.values))))
+            return sum_rows(vectors[own.values].units(), own.cells)
 
         return _in_batches(len(lists), sums, np.flatnonzero(lists.lengths))
 
@@ -129,14 +129,3 @@ def _in_batches(count: int, encode: Callable[[Ints], Floats], rows: Ints) -> Vec
         part = Vectors.of(encode(batch))
         vectors.codes[batch], vectors.scales[batch] = part.codes, part.scales
     return vectors
-
-
-def cosines(vectors: Vectors, first: Ints, second: Ints, others: Vectors | None = None) -> Floats:
-    """Of `vectors[first[i]]` with `others[second[i]]`, a cacheful at a time."""
-    others = others or vectors
-    found = np.zeros(len(first), np.float32)
-    wanted = np.flatnonzero((vectors.scales[first] > 0) & (others.scales[second] > 0))
-    for start in range(0, len(wanted), 1024):
-        rows = wanted[start : start + 1024]
-        found[rows] = vectors[first[rows]].paired_cosines(others[second[rows]])
-    return found

@@ -9,7 +9,8 @@ from scipy import sparse
 
 from termkin.arrays import Columns, Floats, Ints, Ragged
 from termkin.kinship.lattice import sharing
-from termkin.kinship.pool import Pool, cosines
+from termkin.kinship.pool import Pool
+from termkin.retrieval.vectors import cosines_at
 
 _MOST_RELATIVES = 150  # A class with more is so general that sharing some says little.
 _MOST_SIBLINGS = 40
@@ -47,7 +48,7 @@ class Structure:
         for name in ("parents", "children"):
             terms, attributes = (self._relatives[name] @ anchors).nonzero()
             found.append(sharing(self._pool, terms[is_free[terms]], attributes[is_free[terms]]))
-        return pl.concat(found).drop("size")
+        return pl.concat(found)
 
     def describer(self, mates: Ints) -> Callable[[Ints, Ints], Columns]:
         anchors = self._anchors(mates)
@@ -60,7 +61,9 @@ class Structure:
     def _columns(
         self, anchors: sparse.csr_array, context: dict[str, sparse.csr_array], a: Ints, b: Ints
     ) -> Columns:
-        columns: Columns = {f"{name}_alike": cosines(vectors, a, b) for name, vectors in self._around.items()}
+        columns: Columns = {
+            f"{name}_alike": cosines_at(vectors, a, b) for name, vectors in self._around.items()
+        }
         for name, incidence in context.items():
             shared = overlap(incidence, a, incidence, b)
             columns[f"shared_{name}"] = np.log1p(shared)
@@ -84,8 +87,8 @@ class Structure:
                 ),
                 f"mate_above_{side}": overlap(anchors, own, context["ancestors"], other),
                 f"mate_below_{side}": overlap(anchors, own, context["descendants"], other),
-                f"like_parents_{side}": cosines(self._pool.centres, own, other, self._around["parents"]),
-                f"like_children_{side}": cosines(self._pool.centres, own, other, self._around["children"]),
+                f"like_parents_{side}": cosines_at(self._pool.centres, own, other, self._around["parents"]),
+                f"like_children_{side}": cosines_at(self._pool.centres, own, other, self._around["children"]),
             }
         return columns
 

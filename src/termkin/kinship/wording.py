@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from termkin.arrays import Bools, Columns, Floats, Ints, Ragged, among, largest
+from termkin.arrays import Bools, Columns, Floats, Ints, among, largest
 from termkin.encoders.static import sum_rows
-from termkin.kinship.pool import Pool, cosines
+from termkin.kinship.pool import Pool
 from termkin.kinship.swaps import Swaps
+from termkin.retrieval.vectors import cosines_at
 
 EXPLAINING = ["closest", "equal", "equal_labels", "best_place_a", "best_place_b"]
 """What a reason is made from. A `best_place` times `PLACES` is where the best name is among its class's."""
@@ -35,10 +36,10 @@ class Wording:
     def columns(self, a: Ints, b: Ints) -> Columns:
         pool, count = self._pool, len(a)
         of_a, of_b = pool.names.take(a), pool.names.take(b)
-        pair, cell_a, cell_b = _cells(of_a).crossed(_cells(of_b))
+        pair, cell_a, cell_b = of_a.cells.crossed(of_b.cells)
         x, y = of_a.values[cell_a], of_b.values[cell_b]
         strings = pool.string_of[x], pool.string_of[y]
-        cosine = cosines(pool.index.vectors, *strings)
+        cosine = cosines_at(pool.index.vectors, *strings)
         swap = pool.bag_of[x] - pool.bag_of[y]
         equal = (swap == 0) | (pool.lexicon.letters[strings[0]] == pool.lexicon.letters[strings[1]])
         harmless, is_short = (
@@ -65,8 +66,8 @@ class Wording:
         firm = equal & (loose == 0) & (trimmed == 0)
         columns: Columns = {
             "closest": most(cosine),
-            "centres": cosines(pool.centres, a, b),
-            "definitions": cosines(pool.definitions, a, b),
+            "centres": cosines_at(pool.centres, a, b),
+            "definitions": cosines_at(pool.definitions, a, b),
             "equal_names": np.log1p(np.bincount(pair, equal & ~is_short)),
             "equal": most(equal),
             "equal_firmly": most(firm),
@@ -92,7 +93,7 @@ class Wording:
                 f"names_found_{side}": np.bincount(lists.rows, each) / lists.lengths,
                 f"meanings_{side}": np.log(self._meanings[names[best]]),
                 f"defined_{side}": pool.definitions.scales[own] > 0,
-                f"definition_{side}": cosines(pool.definitions, own, other, pool.centres),
+                f"definition_{side}": cosines_at(pool.definitions, own, other, pool.centres),
                 f"kind_of_{side}": np.log1p(most(kind)),
                 f"label_kind_of_{side}": np.log1p(kind[labels]),
             }
@@ -114,12 +115,12 @@ class Wording:
         keys = [each.rows << 32 | each.values for each in stems]
         shared = [among(keys[side], np.sort(keys[1 - side])) for side in (0, 1)]
         only = [each.where(~common) for each, common in zip(stems, shared, strict=True)]
-        pair, *cells = _cells(only[0]).crossed(_cells(only[1]))
+        pair, *cells = only[0].cells.crossed(only[1].cells)
         one, other = (lists.values[cell] for lists, cell in zip(only, cells, strict=True))
         opposed = (lexicon.topics[one] == lexicon.topics[other]) & (
             lexicon.values[one] != lexicon.values[other]
         )
-        alike = ((cosines(lexicon.vectors, one, other) - 0.2) / 0.7).clip(0, 1)
+        alike = ((cosines_at(lexicon.vectors, one, other) - 0.2) / 0.7).clip(0, 1)
         alike *= ~(opposed | lexicon.is_symbol[one] | lexicon.is_symbol[other])
         alike = np.maximum(alike, self._swaps.harmless(lexicon.keys[one] - lexicon.keys[other]))
         rests = [sum_rows(self._word_vectors, lists) for lists in only]
@@ -168,8 +169,3 @@ class Wording:
                 f"last_shared_{letter}": shared[side][stems[side].offsets[1:] - 1],
             }
         return columns
-
-
-def _cells(lists: Ragged) -> Ragged:
-    """The same lists, holding the places of their values."""
-    return Ragged(lists.offsets, np.arange(len(lists.values)))

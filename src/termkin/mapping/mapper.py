@@ -168,9 +168,13 @@ def minimum(
     if min_score is not None and is_ranked:
         raise InputError(f"the method {method} decides by confidence; give a minimum confidence instead")
     least = (default if min_confidence is None else min_confidence) if is_ranked else min_score or 0
-    if not 0 <= least <= 1:
-        raise InputError(f"a minimum must be from 0 to 1, not {least}")
+    check_minimum(least)
     return least
+
+
+def check_minimum(least: float | None) -> None:
+    if least is not None and not 0 <= least <= 1:
+        raise InputError(f"a minimum must be from 0 to 1, not {least}")
 
 
 def check_top(top: int) -> None:

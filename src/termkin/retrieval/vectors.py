@@ -117,3 +117,14 @@ class Vectors:
     def paired_cosines(self, others: "Vectors") -> Floats:
         products: Floats = np.einsum("ij,ij->i", self.codes, others.codes, dtype=np.float32)
         return products * others.scales * self.scales
+
+
+def cosines_at(vectors: Vectors, first: Ints, second: Ints, others: Vectors | None = None) -> Floats:
+    """Of `vectors[first[i]]` with `others[second[i]]`, a cacheful at a time."""
+    others = vectors if others is None else others
+    found = np.zeros(len(first), np.float32)
+    wanted = np.flatnonzero((vectors.scales[first] > 0) & (others.scales[second] > 0))
+    for part in slices(len(wanted), 1024):
+        rows = wanted[part]
+        found[rows] = vectors[first[rows]].paired_cosines(others[second[rows]])
+    return found
