@@ -1,5 +1,7 @@
 """The command line: arguments in, results out. Commands import what they need when they run."""
 
+import atexit
+import gc
 import logging
 import sys
 import warnings
@@ -24,6 +26,7 @@ app = typer.Typer(
     help="Tell which biomedical terms mean the same thing.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
@@ -50,6 +53,9 @@ def _options(
 
 
 def main() -> None:
+    # Importing and exiting make the collector walk every library's objects, for a fifth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("termkin")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

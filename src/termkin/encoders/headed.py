@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from safetensors.numpy import load_file, save
-from scipy import sparse
 
 from termkin.arrays import Floats, Ragged, quantise
 from termkin.encoders.models import Model
@@ -46,11 +45,8 @@ class HeadedEncoder:
     def encode(self, texts: Iterable[str]) -> Floats:
         words, lists = split_words(normalise(texts))
         pairs = word_pairs(words, lists)
-        used, places = np.unique(pairs.values, return_inverse=True)
-        scales = self._tensors["pairs.scales"][pairs.values]
-        counts = sparse.csr_array((scales, places, pairs.offsets), (len(pairs), len(used)))
         summed = sum_rows(self._static.encode_words(words), lists)
-        summed += counts @ self._tensors["pairs"][used].astype(np.float32)
+        summed += sum_rows(self._tensors["pairs"], pairs, self._tensors["pairs.scales"][pairs.values])
         summed /= np.linalg.norm(summed, axis=1, keepdims=True).clip(1e-12)
         hidden = np.maximum(self._product(summed, "hidden") + self._tensors["hidden.bias"], 0)
         vectors = self._product(summed, "direct") + self._product(hidden, "output")

@@ -2,10 +2,9 @@
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 from tokenizers import Tokenizer
 
-from termkin.arrays import Ints
+from termkin.arrays import Floats, Ints, Ragged
 
 HASHED_ROWS = 1 << 16
 _GRAM_SIZES = (3, 5)
@@ -13,8 +12,8 @@ _BASE = np.uint64(1_000_003)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def subword_weights(words: pl.Series, tokenizer: Tokenizer) -> sparse.csr_array:
-    """Words by table rows: word pieces first, then hashes of the word and of its character n-grams."""
+def subwords(words: pl.Series, tokenizer: Tokenizer) -> tuple[Ragged, Floats]:
+    """Each word's rows and their weights: word pieces, then hashes of it and of its character n-grams."""
     pieces = tokenizer.get_vocab_size()
     (encoded,) = tokenizer.encode_batch([words.to_list()], is_pretokenized=True, add_special_tokens=False)
     groups: list[tuple[Ints, Ints]] = [
@@ -23,8 +22,9 @@ def subword_weights(words: pl.Series, tokenizer: Tokenizer) -> sparse.csr_array:
     groups += [(word, pieces + row) for word, row in _hashes(words)]
     # Each group has the same total energy, so that long words do not drown short ones.
     weights = [np.bincount(word)[word].astype(np.float32) ** -0.5 for word, _ in groups]
-    cells = tuple(np.concatenate(side) for side in zip(*groups, strict=True))
-    return sparse.csr_array((np.concatenate(weights), cells), shape=(len(words), pieces + HASHED_ROWS))
+    owners, rows = (np.concatenate(side) for side in zip(*groups, strict=True))
+    cells = Ragged.from_pairs(owners, np.arange(len(rows)), len(words))
+    return Ragged(cells.offsets, rows[cells.values]), np.concatenate(weights)[cells.values]
 
 
 def _hashes(words: pl.Series) -> list[tuple[Ints, Ints]]:

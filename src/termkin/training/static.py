@@ -14,7 +14,7 @@ from torch.nn import functional
 from termkin.arrays import Ragged
 from termkin.encoders.models import Model
 from termkin.encoders.static import StaticEncoder
-from termkin.encoders.subwords import HASHED_ROWS, subword_weights
+from termkin.encoders.subwords import HASHED_ROWS, subwords
 from termkin.text.normalise import split_words
 
 if TYPE_CHECKING:
@@ -61,7 +61,9 @@ class StaticLearner:
 
     def _parts(self, words: pl.Series, lists: Ragged) -> tuple[sparse.csr_array, Ragged]:
         """The rows of the table that make up each part, and the parts that make up each text."""
-        return subword_weights(words, self._tokenizer), lists
+        rows, weights = subwords(words, self._tokenizer)
+        shape = len(words), self._tokenizer.get_vocab_size() + HASHED_ROWS
+        return sparse.csr_array((weights, rows.values, rows.offsets), shape), lists
 
     def _sum(
         self, table: torch.Tensor, lists: Ragged, weights: sparse.csr_array | None = None
