@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from termkin.comparison import Comparer, Traits, compare
     from termkin.curation.migration import Migration, migrate
     from termkin.curation.review import Review
+    from termkin.evaluation import evaluate
+    from termkin.formats.mappings import write_mappings
     from termkin.formats.ontologies import load
     from termkin.insertion.inserting import insert
     from termkin.mapping.mapper import Mapper
@@ -40,6 +42,8 @@ _HOMES = {
     "migrate": "curation.migration",
     "Review": "curation.review",
     "insert": "insertion.inserting",
+    "evaluate": "evaluation",
+    "write_mappings": "formats.mappings",
 }
 
 __all__ = [
@@ -64,9 +68,11 @@ __all__ = [
     "__version__",
     "align",
     "compare",
+    "evaluate",
     "insert",
     "load",
     "migrate",
+    "write_mappings",
 ]
 
 

@@ -1,6 +1,7 @@
 """`termkin map`."""
 
 import logging
+import os
 import sys
 from functools import partial
 from pathlib import Path
@@ -33,7 +34,7 @@ log = logging.getLogger("termkin")
 def map_texts(
     to: To,
     source: Annotated[
-        str | None, Argument(metavar="[INPUT]", help="A table or a list of texts; - is standard input.")
+        str | None, Argument(metavar="INPUT", help="A table or a list of texts; - is standard input.")
     ] = None,
     text: Annotated[
         list[str] | None, Option("--text", metavar="TEXT", help="A text to map, in place of INPUT.")
@@ -91,6 +92,10 @@ def map_texts(
 
     if text and source:
         raise InputError("give either a file or --text, not both")
+    if text and (column or sheet):
+        raise InputError("--column and --sheet apply to a file, not to --text")
+    if source and source != "-" and not Path(source).suffix and not os.path.lexists(source):
+        raise InputError(f"{source}: no such file; to map these words themselves, give them with --text")
     if not text and not source and sys.stdin.isatty():
         raise InputError("nothing to map: give a file, --text, or texts on standard input")
     source = source or "-"
@@ -140,4 +145,5 @@ def map_texts(
         write_report(mappings, mapper.ontology, report)
     releases = ", ".join(f"{each.name} {each.release}" for each in mappings.sources)
     counts = ", ".join(f"{count:,} {status}" for status, count in mappings.counts().items())
-    log.info("Mapped %s rows to %s: %s", f"{len(mappings):,}", releases, counts)
+    rows = f"{len(mappings):,} row{'s' * (len(mappings) != 1)}"
+    log.info("Mapped %s to %s: %s", rows, releases, counts)

@@ -44,6 +44,8 @@ class Method:
         is_outside = model is not None and not (Path(model) / MANIFEST).exists()
         if pooling and not is_outside:
             raise InputError("pooling applies only to a Hugging Face or ONNX model, given as the model")
+        if device.lower() == "gpu":
+            raise InputError(f"{device}: name the kind of GPU, which is cuda for NVIDIA's")
         if device != "cpu" and name in _LETTERED:
             raise InputError(f"the method {name} runs only on the CPU")
         if model is None:

@@ -5,14 +5,16 @@ import polars as pl
 
 from termkin.arrays import Bools, Ints
 from termkin.encoders.cross import CrossEncoder
-from termkin.engine.found import Found, as_matches
+from termkin.engine.found import BLANK, Found, as_matches
 from termkin.engine.second_stage import rescored
 from termkin.results import Status
 from termkin.retrieval.similarity import Similarity
+from termkin.text.cues import is_missing
 
 # A term can have dozens of names, all close to the text.
 _STRINGS_A_TERM = 20
 _FEWEST_STRINGS = 200
+_NEAREST = "the most similar name"
 
 
 class NearestName:
@@ -40,8 +42,9 @@ class NearestName:
             }
         )
         place = pl.int_range(pl.len()).over("answer")
+        is_blank = is_missing(texts).to_numpy()
         matches = (
-            hits.filter(self._allowed[terms], pl.col("score") > 0)
+            hits.filter(self._allowed[terms], pl.col("score") > 0, ~is_blank[hits["answer"]])
             .sort("answer", -pl.col("score"), "preference", "scope", "name")
             .unique(["answer", "term"], keep="first", maintain_order=True)
         )
@@ -51,6 +54,6 @@ class NearestName:
         answered = np.bincount(matches["answer"], minlength=len(texts)) > 0
         answers = {
             "status": np.where(answered, Status.REVIEW.value, Status.NONE.value),
-            "reason": np.where(answered, "the most similar name", "no name is similar enough"),
+            "reason": np.select([answered, is_blank], [_NEAREST, BLANK], "no name is similar enough"),
         }
         return Found(pl.DataFrame(answers), as_matches(matches))

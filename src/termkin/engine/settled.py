@@ -7,7 +7,7 @@ import polars as pl
 
 from termkin.arrays import Bools, Ints, marked
 from termkin.engine.decide import IS_LABEL
-from termkin.engine.found import as_matches
+from termkin.engine.found import BLANK, as_matches
 from termkin.engine.known import Known
 from termkin.ontology import Scope
 from termkin.ranking.codes import XREF, identified_terms
@@ -61,7 +61,7 @@ def _cases(
         yield _verdict(labelled.with_columns(confidence=label_confidence), Status.ACCEPT, IS_LABEL)
     yield _none(ids["text"].to_numpy(), "the text is an id that leads to no live term here")
     is_blank = is_missing(texts).to_numpy() | (keys == "").to_numpy()
-    yield _none(np.flatnonzero(is_blank), "the text is blank or a missing value")
+    yield _none(np.flatnonzero(is_blank), BLANK)
 
 
 def _verdict(rows: pl.DataFrame, status: Status, reason: str) -> pl.DataFrame:

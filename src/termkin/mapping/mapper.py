@@ -174,7 +174,7 @@ def minimum(
 
 def check_minimum(least: float | None) -> None:
     if least is not None and not 0 <= least <= 1:
-        raise InputError(f"a minimum must be from 0 to 1, not {least}")
+        raise InputError(f"a minimum confidence or score must be from 0 to 1, not {least:g}")
 
 
 def check_top(top: int) -> None:
