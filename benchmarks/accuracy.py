@@ -22,6 +22,7 @@ EFO = DATA / "traits/ontology/efo-3.62.0.obo.gz"
 PAPER_EFO = DATA / "traits/paper/efo_nodes.tsv.gz"
 PAPER = DATA / "traits/paper/ukb_1191.tsv"
 EXACT = DATA / "traits/gold/t2t_ukb_exact_888.tsv"
+IS_A_NAME = ("the text is the term's label", "the text is a synonym")
 METHODS = ("levenshtein", "tfidf", "static", "fast", "default")
 
 
@@ -83,7 +84,7 @@ def trust(model: Path | None) -> None:
             f"Relation agrees with the curators: {name}": each
             for name, each in paper.relation_agreement.items()
         },
-        "Accepted as exact with the right term removed": without_the_term(efo, gold, model),
+        **without_the_term(efo, gold, model),
     }
     for name, figure in figures.items():
         line(name, shown(figure), figure.rows)
@@ -92,14 +93,16 @@ def trust(model: Path | None) -> None:
     )
 
 
-def without_the_term(efo: Ontology, gold: pl.DataFrame, model: Path | None, groups: int = 24) -> Estimate:
+def without_the_term(
+    efo: Ontology, gold: pl.DataFrame, model: Path | None, groups: int = 24
+) -> dict[str, Estimate]:
     """Each text is asked of an EFO that lacks its term and that term's descendants.
 
     Rows are taken a group at a time, from the smallest branches up, to keep the rest of EFO nearly whole.
     """
     ids = gold["gold_ids_efo362"].str.split("|")
     sizes = efo.hierarchy.descendant_counts[efo.positions(ids.list.first())]
-    wrong = []
+    wrong, named = [], []
     for rows in np.array_split(np.argsort(sizes, kind="stable"), groups):
         hidden = efo.under(ids.gather(rows).explode())
         with scratch_cache():
@@ -107,7 +110,11 @@ def without_the_term(efo: Ontology, gold: pl.DataFrame, model: Path | None, grou
                 gold["query"].gather(rows)
             )
         wrong += [answer.status == "accept" and answer.best.relation == "exact" for answer in answers]
-    return Estimate.proportion(np.array(wrong))
+        named += [answer.reason.startswith(IS_A_NAME) for answer in answers]
+    return {
+        "Accepted as exact with the right term removed": Estimate.proportion(np.array(wrong)),
+        "... where the text is no other term's name": Estimate.proportion(np.array(wrong)[~np.array(named)]),
+    }
 
 
 def diseases(model: Path | None, split: str) -> None:

@@ -4,11 +4,13 @@ Usage: python benchmarks/calibration.py WORK_FOLDER, after `recipes/train.sh DAT
 """
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from accuracy import EFO, heading, line, read, shown
+import polars as pl
+from accuracy import DATA, EFO, IS_A_NAME, heading, line, read, shown
 
 import termkin
 from termkin.encoders.models import SHIPPED, Model
@@ -17,16 +19,14 @@ from termkin.training.fitting import Pooled
 from termkin.training.material import Material
 from termkin.training.ranker import fit_ranker, gather
 
-SOURCES = (
-    "gwas_catalog_2020",
-    "ot_genetics_ukb",
-    "ot_phewas_catalog",
-    "ot_clinvar",
-    "ot_other",
-    "ot_genebass",
+# Two at a time and with one network in place of four, which takes an eighth of the time.
+LEFT_OUT = (
+    ("gwas_catalog_2020", "ot_clinvar"),
+    ("ot_genetics_ukb", "ot_other"),
+    ("ot_phewas_catalog", "ot_genebass"),
 )
+NEVER_TRAINED_ON = ("ukb_master", "t2t_biomappings", "t2t_ols")
 ENCODERS = [Model.open(SHIPPED / kind) for kind in ("static", "transformer")]
-NETWORKS = 2  # Half the shipped ensemble, for half the time.
 PLOT = Path(__file__).parents[1] / "docs" / "reliability.svg"
 
 
@@ -41,11 +41,21 @@ def questions(work: Path) -> Pooled:
     )
 
 
-def train_without(source: str, pool: Pooled, work: Path) -> None:
-    """Its texts are also left out where other sources repeat them."""
-    own = pool.kinds.str.starts_with(source).to_numpy()
+def train_without(sources: tuple[str, ...], pool: Pooled, work: Path) -> None:
+    """Their texts are also left out where other sources repeat them."""
+    own = pool.kinds.str.contains_any(sources).to_numpy()
     rows = np.flatnonzero(~np.isin(pool.lots, pool.lots[own]))
-    fit_ranker(pool, rows, ENCODERS, work / "without" / source, {"seed": 0}, NETWORKS)
+    fit_ranker(pool, rows, ENCODERS, work / "without" / sources[0], {"seed": 0}, count=1)
+
+
+def tasks(work: Path) -> Iterator[tuple[str, pl.DataFrame, Path | None]]:
+    """Each source, its rows, and a ranker that has not seen them."""
+    for sources in LEFT_OUT:
+        for source in sources:
+            yield source, read(work / f"ranker/{source}.tsv"), work / "without" / sources[0]
+    for source in NEVER_TRAINED_ON:
+        gold = read(DATA / f"traits/gold/{source}.tsv").select("query", gold_ids="gold_ids_efo362")
+        yield source, gold.drop_nulls(), None
 
 
 def report(work: Path) -> None:
@@ -54,9 +64,8 @@ def report(work: Path) -> None:
     )
     figure, axes = plt.subplots(figsize=(5.4, 5))
     axes.plot([0, 1], [0, 1], color="0.7", linestyle="--")
-    for source in SOURCES:
-        gold = read(work / f"ranker/{source}.tsv")
-        answers = termkin.Mapper(EFO, model=work / "without" / source).map(gold["query"], min_confidence=0)
+    for source, gold, model in tasks(work):
+        answers = termkin.Mapper(EFO, model=model).map(gold["query"], min_confidence=0)
         pairs = [
             (answer, ids.split("|"))
             for answer, ids in zip(answers, gold["gold_ids"], strict=True)
@@ -64,9 +73,7 @@ def report(work: Path) -> None:
         ]
         right = np.array([answer.best.id in ids for answer, ids in pairs])
         accepted = np.array([answer.status == "accept" for answer, _ in pairs])
-        identical = np.array(
-            [answer.reason.startswith(("the text is the term's", "the text is a syn")) for answer, _ in pairs]
-        )
+        identical = np.array([answer.reason.startswith(IS_A_NAME) for answer, _ in pairs])
         calibration = Calibration.of(np.array([answer.best.confidence for answer, _ in pairs]), right)
         shares = [
             shown(Estimate.proportion(hits)) for hits in (right, accepted, right[accepted], right[identical])
@@ -90,6 +97,6 @@ def report(work: Path) -> None:
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     asked = questions(folder)
-    for name in SOURCES:
-        train_without(name, asked, folder)
+    for names in LEFT_OUT:
+        train_without(names, asked, folder)
     report(folder)

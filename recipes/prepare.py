@@ -108,13 +108,29 @@ def curated(data: Path, name: str) -> pl.DataFrame:
     return rows
 
 
+def keyed(rows: pl.DataFrame) -> pl.DataFrame:
+    """The files of labels hold a checksum in place of each text, which is other people's."""
+    return rows.with_columns(query_crc32=pl.Series([f"{zlib.crc32(q.encode()):08x}" for q in rows["query"]]))
+
+
 def with_relations(rows: pl.DataFrame) -> pl.DataFrame:
-    """The sources state no relation, so a sample of their rows is model-labelled."""
+    """The sources state no relation, so many of their rows are model-labelled."""
     labels = read_unquoted(Path(__file__).with_name("model-labelled-relations.tsv"))
-    keys = pl.Series([f"{zlib.crc32(query.encode()):08x}" for query in rows["query"]])
-    return rows.with_columns(query_crc32=keys).join(
-        labels, on=["query_crc32", "ids"], how="left", maintain_order="left"
-    )
+    return keyed(rows).join(labels, on=["query_crc32", "ids"], how="left", maintain_order="left")
+
+
+def model_labelled(data: Path) -> pl.DataFrame:
+    """Titles of ICD-10-CM and rows of three data dictionaries, each with its EFO terms or with none."""
+    inputs = data / "traits/inputs"
+    texts = [
+        read_unquoted(data / "vocab/corpus/atoms.tsv.gz").filter(source="ICD10CM", kind="label")["text"],
+        pl.read_csv(inputs / "finngen_r4_endpoints.tsv", separator="\t", infer_schema=False)["LONGNAME"],
+        pl.read_csv(inputs / "nhanes_2013_2014_codebook.csv", infer_schema=False)["label"],
+        pl.read_csv(inputs / "redcap_bridge2ai_voice_dictionary.csv", infer_schema=False)["Field Label"],
+    ]
+    rows = keyed(pl.concat(texts).drop_nulls().unique().to_frame("query"))
+    labels = read_unquoted(Path(__file__).with_name("model-labelled-mappings.tsv"))
+    return labels.join(rows, on="query_crc32", validate="1:1", maintain_order="left")
 
 
 def write_corpus(corpus: Path, folder: Path) -> None:
@@ -157,11 +173,12 @@ def main(data: Path, work: Path) -> None:
         rows = curated(data, name).filter(~pl.col("core").is_in(taken))
         ranker[name] = rows.filter(pl.col("lot") % 100 < percent)
         encoder[name] = rows.filter(pl.col("lot") % 100 >= percent)
+    ranker = {name: with_relations(rows) for name, rows in ranker.items()}
+    ranker["model_labelled"] = model_labelled(data)
     for folder, tables in (("encoder", encoder), ("ranker", ranker)):
         for name, rows in tables.items():
-            with_relations(rows).select("query", "relation", gold_ids="ids").write_csv(
-                work / folder / f"{name}.tsv", separator="\t"
-            )
+            table = rows.select("query", pl.col("^relation$"), gold_ids="ids")
+            table.write_csv(work / folder / f"{name}.tsv", separator="\t")
             print(folder, name, len(rows))
 
 

@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import logging
+import shutil
 import subprocess
 import sys
 import time
@@ -19,6 +20,7 @@ from termkin.encoders.models import SHIPPED
 from termkin.learning.held_out import Exclusions
 from termkin.learning.triples import Triples
 from termkin.text.normalise import word_bag
+from termkin.training.examples import all_questions
 from termkin.training.material import Material
 
 ROOT = Path(__file__).parents[1]
@@ -138,3 +140,33 @@ def test_the_shipped_models_were_trained_without_the_test_sets(data):
     assert len(kept) > 3000
     assert not hidden & set(kept)
     assert not word_bag(kept.str.replace(r".*#(\w\d\d\S* )?", "")).is_in(word_bag(queries).implode()).any()
+    labelled = prepare.model_labelled(data)["query"]
+    assert len(labelled) > 6000
+    assert not prepare.holds_any(labelled, word_bag(pl.concat([queries, strings]))).any()
+
+
+def test_a_ranker_of_format_1_opens_with_its_relations(tmp_path):
+    shutil.unpack_archive(ROOT / "tests" / "samples" / "ranker-format-1.zip", tmp_path)
+    for encoder in ("static", "transformer"):
+        shutil.copytree(SHIPPED / encoder, tmp_path / encoder)
+    texts = ["doctor diagnosed pneumonia", "fracture of forearm"]
+    assert [(one.best.label, one.best.relation) for one in Mapper(CLINIC, model=tmp_path).map(texts)] == [
+        ("pneumonia", "exact"),
+        ("bone fracture", "broader"),
+    ]
+
+
+def test_the_ranker_is_asked_about_texts_that_none_fits_and_about_hidden_terms(tmp_path):
+    known = tmp_path / "known.tsv"
+    rows = ["text\tid\trelation", "freezer shelf\tnone\t", "sugar, adult kind\tCLINIC:0007\texact"]
+    known.write_text("\n".join(rows))
+    material = Material.load([CLINIC], [known])
+    ids = material.ontology.terms["id"]
+    asked = {
+        (questions.kind, text): ids.gather(questions.gold[row]).to_list()
+        for questions in all_questions(material, seed=0)
+        for row, text in enumerate(questions.texts)
+    }
+    assert asked["known.tsv", "freezer shelf"] == []
+    assert asked["known.tsv", "sugar, adult kind"] == ["CLINIC:0007"]
+    assert asked["missing term", "sugar, adult kind"] == list(material.ontology["CLINIC:0007"].parents)

@@ -1,6 +1,6 @@
 """What a job returns: for each text, its terms and the other candidates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
@@ -132,15 +132,19 @@ class Mappings:
     def __getitem__(self, row: int) -> Answer:
         answer = self.rows[row]
         start, end = self.matches["answer"].search_sorted(pl.Series([answer, answer + 1]), side="left")
+        return self._answer(answer, self.matches[start:end].iter_rows(named=True))
+
+    def __iter__(self) -> Iterator[Answer]:
+        matches = self.matches.rows_by_key("answer", named=True)
+        return (self._answer(answer, matches.get(answer, ())) for answer in self.rows)
+
+    def _answer(self, answer: int, matches: Iterable[dict[str, Any]]) -> Answer:
         text, status, reason = self.answers.row(answer)
         found: dict[bool, list[Match]] = {True: [], False: []}
-        for match in self.matches[start:end].iter_rows(named=True):
+        for match in matches:
             found[match["chosen"]].append(_match(match))
         subject = None if self.subjects is None else self.subjects["subject_id"][answer]
         return Answer(text, Status(status), reason, tuple(found[True]), tuple(found[False]), subject)
-
-    def __iter__(self) -> Iterator[Answer]:
-        return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{count:,} {status}" for status, count in self.counts().items())

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 from termkin.errors import InputError
 from termkin.storage import atomic_write, digest, file_digest
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "termkin.json"
 SHIPPED = Path(__file__).parents[1] / "models"
 

@@ -26,6 +26,9 @@ _SHARPNESS = 20
 _CONTENDER = 0.1
 _LEVELLING = 0.15
 _VERBATIM = 1e6
+_SURELY_EXACT = 0.7
+_UNALIKE = 0.4
+_EXACT, _, _NARROWER, _RELATED = range(len(RELATIONS))
 
 _REASONS = {
     Relation.EXACT: "means the same as the matched name",
@@ -59,6 +62,7 @@ class Decision:
         best = np.arange(len(order)), order[:, 0]
         is_tied = signs.identical[best] & ((signs.identical & (shares > 0.15)).sum(axis=1) > 1)
         is_at_odds = ranking.features.columns["label_contradicts"][best]
+        is_loose = (relation[best] == _EXACT) & (ranking.relations[best][:, _EXACT] < _SURELY_EXACT)
         doubts = {
             "the text negates this term": signs.denied[best],
             "the text and the term differ in a number, side or direction": signs.contradicted[best],
@@ -67,7 +71,9 @@ class Decision:
             "the text is about treatment, and the term is not": signs.about_treatment[best],
             "a bare acronym can stand for other things": signs.acronym,
             "several terms have this name": is_tied,
-            _REASONS[Relation.NARROWER]: relation[best] == RELATIONS.index(Relation.NARROWER),
+            _REASONS[Relation.NARROWER]: relation[best] == _NARROWER,
+            _REASONS[Relation.RELATED]: relation[best] == _RELATED,
+            "the text may say more or less than the term": is_loose & ~signs.identical[best],
         }
         plain = np.array([_REASONS[one] for one in RELATIONS])[relation[best]]
         sure = {
@@ -136,9 +142,12 @@ def _relations(ranking: Ranking, signs: Signs, shares: Floats, best: Ints) -> In
         Relation.NARROWER: (signs.scope == SCOPES[Scope.BROAD]) | says_more(columns),
     }
     stated = np.select(list(cases.values()), list(map(RELATIONS.index, cases)), -1)
-    own = np.where(stated >= 0, stated, ranking.relations)
+    learned = ranking.relations.argmax(axis=2)
+    # Training never shows the model a term with nothing in common, as a small ontology may offer.
+    learned[(learned == _EXACT) & (columns["score_any_view"] < _UNALIKE)] = _RELATED
+    own = np.where(stated >= 0, stated, learned)
     rows, below = np.arange(len(best)), ranking.features.below
     implied = implied_relations(own[rows, best, None], below[rows, :, best], below[rows, best])
-    is_own = (stated >= 0) | ((shares >= _CONTENDER) & (implied == RELATIONS.index(Relation.RELATED)))
+    is_own = (stated >= 0) | ((shares >= _CONTENDER) & (implied == _RELATED))
     is_own[rows, best] = True
     return np.where(is_own, own, implied)

@@ -78,13 +78,8 @@ class Signs:
 
 
 def says_less(columns: Columns) -> Bools:
-    """Where the name is a clause or a phrase of a segment that has more to say, or lacks the text's type."""
-    cosine = np.maximum(columns["score_segment"], columns["score_closest"])
-    is_clause = columns["clause_is_exact"] > columns["segment_is_exact"]
-    is_phrase = (columns["name_weight_missed_share"] < 0.1) & (columns["segment_is_exact"] == 0)
-    drops_words = (cosine < 0.85) | (columns["text_by_term_missed_share"] > 0.15)
-    less: Bools = (cosine < 0.93) & (is_clause | (is_phrase & drops_words))
-    less |= columns["name_omits"] & (columns["segment_is_exact"] == 0)
+    """Where the name lacks a type that the text gives, as "hepatitis" does for "hepatitis E"."""
+    less: Bools = columns["name_omits"] & (columns["segment_is_exact"] == 0)
     return less
 
 

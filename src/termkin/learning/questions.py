@@ -13,8 +13,10 @@ from termkin.learning.rewrites import narrows, no_trait, rewrite
 from termkin.ontology import Ontology, Scope
 from termkin.results import Relation
 from termkin.storage import digest
+from termkin.text.normalise import normalise
 
 _IS_SAME = pl.col("scope").is_in([Scope.LABEL, Scope.EXACT, Scope.SYNONYM])
+_SMALL_BRANCH = 30
 _EXCLUDING = ("{} without {}", "{}, excluding {}", "{} not due to {}", "{} (no {})", "{} other than {}")
 
 
@@ -63,11 +65,31 @@ def flattened(ontology: Ontology) -> Ontology:
 
 
 def curated_questions(kind: str, ontology: Ontology, pairs: pl.DataFrame) -> Questions:
-    live = pairs.filter(ontology.live[pairs["term"].to_numpy()])
-    rows = live.group_by("text", maintain_order=True).agg("term", pl.col("relation").first())
-    gold = Ragged.from_lengths(rows["term"].list.len().to_numpy(), rows["term"].explode().to_numpy())
-    anchors = gold.padded(1)[:, 0]
+    """`pairs` has a `text`, a `relation` and a `term`, which is null where none fits."""
+    live = pairs.filter(np.append(ontology.live, True)[pairs["term"].fill_null(len(ontology)).to_numpy()])
+    rows = live.group_by("text", maintain_order=True).agg(pl.col("term").drop_nulls(), pl.first("relation"))
+    terms = rows["term"].explode().drop_nulls().to_numpy()
+    gold = Ragged.from_lengths(rows["term"].list.len().to_numpy(), terms)
+    anchors = gold.padded(1, 0)[:, 0]
     return Questions(kind, ontology, ontology, rows["text"], gold, anchors, rows["relation"], is_curated=True)
+
+
+def without_their_terms(ontology: Ontology, whole: Ontology, pairs: pl.DataFrame) -> Questions:
+    """Texts whose exact `term` is hidden, with its namesakes and their descendants. Its parents are right."""
+    terms, names = pairs["term"].to_numpy().astype(np.int64), whole.names.filter(_IS_SAME)
+    spellings = normalise(names["text"])
+    namesakes = names["term"].filter(
+        spellings.is_in(spellings.filter(np.isin(names["term"], terms)).implode())
+    )
+    small = namesakes.filter(whole.hierarchy.descendant_counts[namesakes] < _SMALL_BRANCH)
+    hidden = whole.under(whole.terms["id"].gather(small))
+    parents = whole.hierarchy.parents.take(terms)
+    asked = np.flatnonzero(hidden[terms] & (parents.where(hidden[parents.values]).lengths == 0))
+    exact = pl.repeat(Relation.EXACT.value, len(asked), eager=True)
+    target = reduced(ontology, pl.lit(True), hidden)
+    return Questions(
+        "missing term", target, whole, pairs["text"][asked], parents.take(asked), terms[asked], exact
+    )
 
 
 def made_questions(ontology: Ontology, count: int, seed: int) -> Iterator[Questions]:
@@ -111,14 +133,9 @@ def made_questions(ontology: Ontology, count: int, seed: int) -> Iterator[Questi
         0,
     )
 
-    hierarchy = ontology.hierarchy
-    sizes = hierarchy.descendant_counts
-    small = known.filter(pl.col("scope") == Scope.LABEL, pl.Series(sizes[known["term"].to_numpy()] < 30))
+    labels, sizes = known.filter(pl.col("scope") == Scope.LABEL), ontology.hierarchy.descendant_counts
     for target in (seen, labels_only(seen)):
-        missing = some(small, min(0.25, len(small) / count / 20))
-        hidden = ontology.under(ontology.terms["id"].gather(missing["term"]))
-        parents = hierarchy.parents.take(missing["term"].to_numpy())
-        yield ask("missing term", reduced(target, pl.lit(True), hidden), missing, 0.15, parents)
+        yield without_their_terms(target, ontology, some(labels, min(0.25, len(labels) / count / 20)))
 
     branches = np.flatnonzero((sizes > ontology.live.sum() * 0.05) & (sizes < ontology.live.sum() * 0.5))
     for branch in rng.sample(branches.tolist(), min(2, len(branches))):

@@ -1,5 +1,6 @@
 """What the ranker knows about each text and candidate."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,13 @@ SCOPES = {scope: number for number, scope in enumerate(Scope)}
 
 # Where an ontology imports others, as EFO does, curators prefer some of them. Elsewhere these are all 0.
 VOCABULARIES = ("EFO", "MONDO", "HP", "Orphanet", "OBA", "GO", "CHEBI")
+
+_MARKS = {
+    "slash": re.compile(r"[a-zA-Z] ?/ ?[a-zA-Z]"),
+    "bracket": re.compile(r"[(\[]"),
+    "list": re.compile(r" (and|or) ", re.IGNORECASE),
+    "remainder": re.compile(r"\bother\b(?! (and|or) unsp)", re.IGNORECASE),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +100,27 @@ def _similarity(queries: Queries, candidates: Candidates, index: StaticIndex) ->
         f"scope_{scope}": scopes == SCOPES[scope]
         for scope in (Scope.LABEL, Scope.RELATED, Scope.NARROW, Scope.BROAD)
     }
+    columns |= _parts_left(queries, candidates)
     columns["synonyms"] = np.log(_lengths(names.by_term, candidates.terms))
     columns["hinted"] = candidates.hinted
     return columns
+
+
+def _parts_left(queries: Queries, candidates: Candidates) -> Columns:
+    """Whether a part of the text names something else, or only says the same again in other words."""
+    views, cosines = queries.views, candidates.cosines
+    relevance = np.asfortranarray(views.relevance)[:, None]
+    best = cosines.max(axis=1, keepdims=True)
+    return {
+        "worst_part": np.where(views.row[:, None] >= 0, cosines, 1).min(axis=2),
+        "part_named_better": ((best - cosines) * best * (relevance > 0)).max(axis=2),
+        "relevant_part_named_better": ((best - cosines) * relevance).max(axis=2),
+        "clauses": (views.kind >= HEAD).sum(axis=1, keepdims=True),
+        **{
+            f"text_has_{name}": np.array([[bool(mark.search(text))] for text in queries.texts.to_list()])
+            for name, mark in _MARKS.items()
+        },
+    }
 
 
 def _coverage(queries: Queries, candidates: Candidates, index: StaticIndex, matches: WordMatches) -> Columns:

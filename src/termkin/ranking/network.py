@@ -15,7 +15,7 @@ from termkin.ranking.queries import Queries
 from termkin.retrieval.index import StaticIndex
 from termkin.retrieval.vectors import Vectors
 
-_WORD_WIDTH = 12
+_WORD_WIDTH = 16
 _WIDTH = 96
 _BAGS = 5
 _CANDIDATES_AT_ONCE = 1024

@@ -30,13 +30,16 @@ _RELATIONS = "relations.safetensors"
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """`shares` has a column for each candidate and a last one for "none of these", and its rows sum to 1."""
+    """`shares` has a column for each candidate and a last one for "none of these", and its rows sum to 1.
+
+    `relations` has each candidate's probability of each relation.
+    """
 
     queries: Queries
     candidates: Candidates
     features: Features
     shares: Floats
-    relations: Ints
+    relations: Floats
 
 
 class Ranker:

@@ -93,4 +93,4 @@ class StaticIndex:
     @cached_property
     def labels(self) -> Ints:
         """Each term's strongest name, as a string, or -1."""
-        return np.append(self.names.string_of, -1)[self.names.by_term.padded(1)[:, 0]]
+        return np.append(self.names.string_of, np.int32(-1))[self.names.by_term.padded(1)[:, 0]]

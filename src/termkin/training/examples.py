@@ -16,6 +16,7 @@ from termkin.learning.questions import (
     labels_only,
     made_questions,
     reduced,
+    without_their_terms,
 )
 from termkin.ontology import Ontology, Scope
 from termkin.ranking.candidates import Candidates
@@ -25,6 +26,7 @@ from termkin.ranking.network import Lists
 from termkin.ranking.popularity import Popularity
 from termkin.ranking.queries import Queries
 from termkin.ranking.relations import RELATIONS, implied_relations
+from termkin.results import Relation
 from termkin.retrieval.index import StaticIndex
 from termkin.text.normalise import word_bag
 from termkin.training.material import Material
@@ -38,7 +40,8 @@ _MADE_QUESTIONS = 1200
 class Answered:
     """Candidate lists. `right` marks the gold candidates, and `relations` is `UNKNOWN` where unknown.
 
-    `stale` marks texts that are the name of one term while the gold is another, as old mappings often are.
+    `stale` marks texts that are the name of one term while the gold is another, as old mappings often are,
+    and those whose gold is merely related.
     `lots` is the same for the same text, so that folds can keep it on one side.
     """
 
@@ -68,8 +71,9 @@ def all_questions(material: Material, seed: int) -> Iterator[Questions]:
     ontologies = [_without_exclusions(part, material) for part in material.parts]
     target = ontologies[0]
     plainer = ((labels_only(target), 0.6), (flattened(target), 0.06), (flattened(labels_only(target)), 0.06))
-    terms = pl.Series(target.positions(material.ontology.terms["id"].gather(material.curated["term"])))
-    curated = material.curated.with_columns(term=terms).filter(terms >= 0)
+    ids = material.ontology.terms["id"].gather(material.decided["term"])
+    terms = pl.Series(target.positions(ids)).replace(-1, None)
+    curated = material.decided.with_columns(term=terms).filter(terms.is_not_null() | ids.is_null())
     for (file,), pairs in curated.group_by("file", maintain_order=True):
         yield curated_questions(file, target, pairs)
         for number, (ontology, share) in enumerate(plainer):
@@ -77,11 +81,16 @@ def all_questions(material: Material, seed: int) -> Iterator[Questions]:
             yield curated_questions(
                 f"{file}, plain {number}", ontology, pairs.filter(pl.col("text").is_in(texts.implode()))
             )
+    exact = curated.filter(relation=Relation.EXACT.value).unique("text", keep="none", maintain_order=True)
+    for number, ontology in enumerate((target, target, plainer[0][0])):
+        yield without_their_terms(ontology, target, exact.filter(pl.col("term") % 3 == number))
     for number, ontology in enumerate(ontologies):
         yield from made_questions(ontology, _MADE_QUESTIONS * (1 if number else 2), seed + number)
 
 
 def examples(questions: Questions, encoder: StaticEncoder, popularity: Popularity) -> Iterator[Examples]:
+    if questions.texts.is_empty():
+        return
     index = StaticIndex(questions.ontology, encoder)
     for start in range(0, len(questions.texts), _TEXTS_AT_ONCE):
         rows = np.arange(start, min(start + _TEXTS_AT_ONCE, len(questions.texts)))
@@ -92,9 +101,11 @@ def examples(questions: Questions, encoder: StaticEncoder, popularity: Popularit
         columns = list(features.columns)
         lists, words, vectors = Lists.of(queries, index, features, candidates.valid, columns)
         right = questions.gold.take(rows).holds(candidates.terms) & candidates.valid
-        stale = _stale(features, candidates.valid, right) & questions.is_curated
         relations = _relations(questions, rows, candidates.terms)
-        lots = np.array([zlib.crc32(bag.encode()) for bag in word_bag(queries.texts)])
+        is_sibling = (right & (relations == RELATIONS.index(Relation.RELATED))).any(axis=1)
+        stale = (_stale(features, candidates.valid, right) | is_sibling) & questions.is_curated
+        # The low bits chose the reserved synonyms, which would then all fall in one fold.
+        lots = np.array([zlib.crc32(bag.encode()) >> 8 for bag in word_bag(queries.texts)])
         lists = replace(lists, pairs=lists.pairs.astype(np.float16))
         curated = np.full(len(rows), questions.is_curated)
         answered = (columns, lists, vectors, right, relations, stale, lots, curated)
@@ -124,5 +135,6 @@ def _relations(questions: Questions, rows: Ints, terms: Ints) -> Ints:
     anchors, ancestors = questions.anchors[rows], questions.whole.hierarchy.ancestors
     above = ancestors.take(anchors).holds(terms)
     below = ancestors.take(terms.ravel()).holds(anchors.repeat(terms.shape[1])[:, None]).reshape(terms.shape)
-    own = np.where(terms == anchors[:, None], stated, implied_relations(stated, above, below))
+    is_stated = (terms == anchors[:, None]) | (questions.gold.take(rows).holds(terms) & questions.is_curated)
+    own = np.where(is_stated, stated, implied_relations(stated, above, below))
     return np.where(stated == UNKNOWN, UNKNOWN, own)

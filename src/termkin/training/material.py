@@ -20,11 +20,14 @@ _CURATED = pl.Schema({"text": pl.String(), "term": pl.UInt32(), "relation": pl.S
 
 @dataclass(frozen=True)
 class Material:
-    """`ontology` merges the `parts`. `curated` has a `text`, live `term`, `relation` and `file`."""
+    """`ontology` merges the `parts`. `decided` has a `text`, live `term`, `relation` and `file`.
+
+    Its term is null where none fits.
+    """
 
     parts: list[Ontology]
     ontology: Ontology
-    curated: pl.DataFrame
+    decided: pl.DataFrame
     exclusions: Exclusions
 
     @classmethod
@@ -42,6 +45,10 @@ class Material:
         pairs = pl.concat([pl.DataFrame(schema=_CURATED), *(_pairs(path, ontology) for path in curated)])
         return cls(parts, ontology, pairs.filter(exclusions.allow(pairs["text"])), exclusions)
 
+    @property
+    def curated(self) -> pl.DataFrame:
+        return self.decided.drop_nulls("term")
+
     def describe(self) -> dict[str, Any]:
         return {
             "ontologies": [f"{source.name} {source.release}" for source in self.ontology.sources],
@@ -56,12 +63,13 @@ def _texts(paths: Sequence[Path]) -> pl.Series:
 
 
 def _pairs(path: Path, ontology: Ontology) -> pl.DataFrame:
-    rows = read_mappings(path).filter("chosen", ~pl.col("rejected")).drop_nulls("text")
-    terms = pl.Series(ontology.current(ontology.positions(rows["id"])))
-    rows = rows.select("text", term=terms, relation="relation", file=pl.lit(path.name)).filter(terms >= 0)
-    if rows.is_empty():
+    none_fits = pl.col("id").is_null()
+    rows = read_mappings(path).filter(pl.col("chosen") | none_fits, ~pl.col("rejected")).drop_nulls("text")
+    terms = pl.Series(ontology.current(ontology.positions(rows["id"]))).replace(-1, None)
+    rows = rows.with_columns(term=terms, file=pl.lit(path.name)).filter(none_fits | terms.is_not_null())
+    if not rows["term"].count():
         raise InputError(f"{path}: none of its mappings is to a live term of the ontologies")
-    return rows.cast(_CURATED)
+    return rows.select(_CURATED.names()).cast(_CURATED)
 
 
 def own_encoder(kind: str, folder: Path | None) -> Model:

@@ -19,21 +19,20 @@ from termkin.ranking.calibration import Calibration
 from termkin.ranking.network import predict, stacked
 from termkin.ranking.popularity import Popularity
 from termkin.ranking.ranker import Ranker
-from termkin.ranking.relations import RelationModel
 from termkin.ranking.second_opinion import SecondOpinion, doubtful
 from termkin.storage import scratch_cache
-from termkin.training.examples import UNKNOWN, Examples, all_questions, examples
+from termkin.training.examples import Examples, all_questions, examples
 from termkin.training.folders import check_folder, write_card
 from termkin.training.material import Material, own_encoder
 
 with needs_extra("train"):
     from termkin.training.fitting import Pooled, Weights, fit
+    from termkin.training.relations import fit_relations
 
 _MEMBERS = 4
 _FOLDS = 8
 _EPOCHS = 6
 _FEWEST_QUESTIONS = 100
-_CURATED_RELATION, _MADE_RELATION, _WRONG_TERM = 1.0, 0.05, 0.02
 
 log = logging.getLogger("termkin")
 
@@ -99,26 +98,11 @@ def fit_ranker(
     for encoder in encoders:
         if encoder.folder.resolve() != (output / encoder.kind).resolve():
             shutil.copytree(encoder.folder, output / encoder.kind, dirs_exist_ok=True)
-    Ranker.save(output, members, fit_relations(pool, rows))
+    Ranker.save(output, members, fit_relations(pool, rows, settings["seed"]))
     fitted = {"questions": len(rows), "calibration": asdict(calibration), "columns": pool.columns}
     model = Model.seal(output, "ranker", settings | fitted)
     write_card(output, model.kind, model.settings)
     return model
-
-
-def fit_relations(pool: Pooled, rows: Ints) -> RelationModel:
-    """Mostly from right terms. The nearest wrong ones show what narrower and related terms look like."""
-    rows = rows[pool.relations[rows, 0] != UNKNOWN]
-    right, wrong = rows[pool.right[rows].any(axis=1)], rows[~pool.right[rows, 0] & ~pool.curated[rows]]
-    places = np.concatenate([pool.right[right].argmax(axis=1), np.zeros(len(wrong), np.int64)])
-    weights = np.where(pool.curated[right], _CURATED_RELATION, _MADE_RELATION)
-    rows, weights = (
-        np.concatenate([right, wrong]),
-        np.concatenate([weights, np.full(len(wrong), _WRONG_TERM)]),
-    )
-    lists = pool.lists[rows]
-    lists.pairs[..., np.isin(pool.columns, second_opinion.COLUMNS)] = 0
-    return RelationModel.fit(lists, places, pool.word_vectors, pool.relations[rows, places], weights)
 
 
 def _balanced(pool: Pooled, rows: Ints, member: int) -> Ints:
