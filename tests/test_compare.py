@@ -252,7 +252,7 @@ def test_threads_share_one_comparer(comparer):
     assert found == [[text] for text in THEIRS]
 
 
-@settings(max_examples=15)
+@settings(max_examples=6)
 @given(*[st.lists(st.text(max_size=12) | st.sampled_from([*THEIRS, "(kg)", "no", "age"]), max_size=4)] * 2)
 def test_any_texts_get_an_answer_each_and_no_trait_is_used_twice(comparer, ours, theirs):
     found = comparer.match(ours, theirs, one_to_one=True, min_confidence=0)

@@ -57,10 +57,10 @@ def test_two_dictionaries_keep_their_columns_and_gain_matches_with_differences(t
     assert "Compared 6 rows with cohort_south: 2 accept, 3 review, 1 none fits" in done.stderr
 
 
-@pytest.mark.parametrize("name", ["out.sssom.tsv", "out.xlsx"])
-def test_matches_read_back_as_mappings_to_the_second_list(tmp_path, name):
-    run(NORTH, SOUTH, "-o", tmp_path / name, "--top", 2)
-    chosen = read_mappings(tmp_path / name).filter("chosen")
+@pytest.mark.parametrize("format", ["sssom", "fhir-r4"])
+def test_matches_read_back_as_mappings_to_the_second_list(tmp_path, format):
+    run(NORTH, SOUTH, "-o", tmp_path / "out", "--format", format, "--top", 2)
+    chosen = read_mappings(tmp_path / "out").filter("chosen")
     assert chosen["id"].to_list() == ["V1", "V2", "V3", "V4", "V5", None]
     assert Traits.read(SOUTH).as_ontology()[chosen["id"][2]].label == chosen["label"][2] == "Hypertension"
 

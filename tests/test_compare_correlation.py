@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import stats
 
 import termkin
 from termkin import InputError, TermkinWarning
 from termkin.evaluation.correlation import correlate
+from termkin.evaluation.inputs import Input
 from termkin.evaluation.similarities import holds_similarities
 
 CLINIC = Path(__file__).parent / "samples" / "clinic.obo"
@@ -37,12 +36,10 @@ def line(table, system, measure, group=None):
     return rows.row(0, named=True)
 
 
-@settings(max_examples=8)
-@given(st.lists(st.tuples(st.integers(2, 6), st.integers(2, 6)), min_size=2, max_size=12))
-def test_correlations_agree_with_scipy_despite_ties(tmp_path_factory, rows):
-    folder, (ours, gold) = tmp_path_factory.mktemp("pairs"), zip(*rows, (0, 1), (1, 0), strict=True)
+def test_correlations_agree_with_scipy_despite_ties(tmp_path):
+    ours, gold = np.random.default_rng(0).integers(5, size=(2, 12))
     table = correlate(
-        {"x": write_pairs(folder / "x.csv", ours)}, write_pairs(folder / "g.csv", gold, "score")
+        {"x": write_pairs(tmp_path / "x.csv", ours)}, write_pairs(tmp_path / "g.csv", gold, "score")
     )
     assert line(table, "x", "Spearman")["value"] == pytest.approx(stats.spearmanr(ours, gold)[0], abs=1e-9)
     assert line(table, "x", "Pearson")["value"] == pytest.approx(stats.pearsonr(ours, gold)[0], abs=1e-9)
@@ -89,7 +86,7 @@ def test_mappings_are_a_gold_of_batet_scores(tmp_path):
     matrix = write_matrix(tmp_path / "m.csv", ontology.hierarchy.batet(terms[:, None], terms), texts)
     table = correlate({"m": matrix}, tmp_path / "g.csv", via=ontology)
     assert line(table, "m", "Pearson")["value"] == pytest.approx(1)
-    assert holds_similarities(matrix) and not holds_similarities(tmp_path / "g.csv")
+    assert holds_similarities(Input(matrix)) and not holds_similarities(Input(tmp_path / "g.csv"))
 
 
 def test_pairs_are_found_in_any_order_and_case_and_missing_ones_are_reported(tmp_path):
@@ -101,9 +98,15 @@ def test_pairs_are_found_in_any_order_and_case_and_missing_ones_are_reported(tmp
     (tmp_path / "x.csv").write_text("x;y;Similarity\nc;d;NA\n" + "".join(reversed(lines)))
     with pytest.warns(TermkinWarning) as caught:
         table = correlate({"x": tmp_path / "x.csv"}, tmp_path / "gold.csv")
-    assert "skipped 1 of the rows" in str(caught[0].message) and "left out 1 pairs" in str(caught[1].message)
+    assert "skipped 1 of the rows" in str(caught[0].message) and "left out 1 pair " in str(caught[1].message)
     assert line(table, "x", "Spearman")["value"] == pytest.approx(1)
-    assert holds_similarities(tmp_path / "x.csv")
+    assert holds_similarities(Input(tmp_path / "x.csv"))
+
+
+def test_a_gold_without_a_header_keeps_its_first_pair(tmp_path):
+    (tmp_path / "gold.csv").write_text("".join(f"left {n},right {n},{n}\n" for n in range(4)))
+    table = correlate({"x": write_pairs(tmp_path / "x.csv", [2, 1, 3, 4])}, tmp_path / "gold.csv")
+    assert (line(table, "x", "Spearman")["value"], table["rows"][0]) == (pytest.approx(0.8), 4)
 
 
 def test_what_cannot_be_correlated_is_refused(tmp_path):

@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from typer.testing import CliRunner
 
 from termkin import InputError, Mappings, TermkinWarning
+from termkin.cli import app
 from termkin.evaluation import Estimate, evaluate
 from termkin.formats.mappings import write_mappings
 from termkin.formats.ontologies import load
@@ -124,6 +126,14 @@ def test_a_missing_row_is_wrong_and_spelling_is_forgiven(save, gold):
     assert (scores.top[10].count, scores.top[10].rows, scores.mrr.value) == (1, 4, 0.25)
 
 
+def test_retyped_punctuation_is_forgiven_and_an_impossible_confidence_is_left_out(save):
+    gold = save("gold.csv", "text,id,mapping_type\nMénière’s – late,EFO:3,Exact.\nitch,EFO:5,\ngout,EFO:1,\n")
+    system = "text,id,confidence\nMénière's - late,EFO:3,0.75\nitch,EFO:5,inf\ngout,EFO:1,80\n"
+    scores = evaluate(save("a.csv", system), gold)["a.csv"]
+    assert (scores.top[1].count, scores.top_by_type["exact"][1].count) == (3, 1)
+    assert (scores.calibration.rows, scores.calibration.error) == (1, 0.25)
+
+
 @pytest.mark.parametrize(
     ("answers", "ranks"),
     [([3], [1, None]), ([3, 4], [1, 1]), ([4, 3], [None, None]), ([5, 5, 4, 3], [3, 2])],
@@ -203,7 +213,7 @@ def test_text2terms_published_score_is_reproduced(data):
     ("gold_text", "cause"),
     [
         ("text,id\ntea,EFO:1\n", "none of the gold's texts, such as 'tea'"),
-        ("text,id\nitch,HP:1\n", "no live id"),
+        ("text,term_id\nitch,HP:1\ncough,none\n", "such as HP:1, and no live id of mini"),
     ],
 )
 def test_files_that_do_not_belong_together_are_refused(mappings, save, ontology, gold_text, cause):
@@ -211,18 +221,37 @@ def test_files_that_do_not_belong_together_are_refused(mappings, save, ontology,
         evaluate(mappings, save("gold.csv", gold_text), via=ontology)
 
 
-def test_the_command_prints_the_measures(termkin_command, mappings, gold, tmp_path):
+def run(*arguments):
+    """In this process, which spares loading the libraries again."""
+    return CliRunner().invoke(app, ["evaluate", *map(str, arguments)], catch_exceptions=False).stdout
+
+
+def test_the_command_prints_the_measures_and_reads_a_file_once(termkin_command, mappings, gold, tmp_path):
     write_mappings(mappings, tmp_path / "a.tsv")
-    lines = termkin_command("evaluate", tmp_path / "a.tsv", "--gold", gold).stdout.splitlines()
+    done = termkin_command("evaluate", "-", "--gold", gold, stdin=(tmp_path / "a.tsv").read_text())
+    lines = done.stdout.splitlines()
+    assert done.stderr.count("reading the term ids") == 1
     assert lines[0] == "Gold: gold.csv, 4 rows scored"
     assert "top-1 50.0% (15.0% to 85.0%) 2 of 4" in [" ".join(line.split()) for line in lines]
 
 
-def test_the_command_writes_a_table_and_a_page(termkin_command, mappings, gold, save, tmp_path):
+def test_another_systems_columns_are_no_obstacle(mappings, gold, save, tmp_path):
+    write_mappings(mappings, tmp_path / "a.tsv")
+    theirs = save("b.csv", "query,found,similarity\nasthma,EFO:3,0.9\nitch,EFO:1,0.8\n")
+    with pytest.warns(TermkinWarning, match="no answer for 2 gold rows"):
+        assert "1 of 4" in run(theirs, "--gold", gold)
+        run(tmp_path / "a.tsv", theirs, "--gold", gold, "--id-column", "found", "-o", tmp_path / "out.csv")
+    table = pl.read_csv(tmp_path / "out.csv").filter(pl.col("group").is_null(), measure="top-1")
+    assert table["count"].to_list() == [2, 1]
+    with pytest.raises(InputError, match="no column 'lost'"):
+        run(theirs, "--gold", gold, "--id-column", "lost")
+
+
+def test_the_command_writes_a_table_and_a_page(mappings, gold, save, tmp_path):
     write_mappings(mappings, tmp_path / "a.tsv")
     outputs = "-o", tmp_path / "scores.csv", "--report", tmp_path / "page.html"
     systems = tmp_path / "a.tsv", save("R&D.csv", GOLD)
-    termkin_command("evaluate", *systems, "--gold", gold, "--via", tmp_path / "mini.obo", *outputs)
+    run(*systems, "--gold", gold, "--via", tmp_path / "mini.obo", *outputs)
     table = pl.read_csv(tmp_path / "scores.csv").filter(pl.col("group").is_null(), measure="top-1")
     assert table.select("system", "value", "count").rows() == [("a.tsv", 0.5, 2), ("R&D.csv", 1, 4)]
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
@@ -240,7 +269,7 @@ def test_the_command_writes_a_table_and_a_page(termkin_command, mappings, gold, 
         ("--report", "gold.csv", ".html"),
     ],
 )
-def test_the_command_refuses_a_wrong_output(termkin_command, gold, option, name, cause):
-    done = termkin_command("evaluate", gold, "--gold", gold, option, gold.with_name(name), status=2)
-    assert cause in done.stderr
+def test_the_command_refuses_a_wrong_output(gold, option, name, cause):
+    with pytest.raises(InputError, match=cause):
+        run(gold, "--gold", gold, option, gold.with_name(name))
     assert gold.read_text() == GOLD

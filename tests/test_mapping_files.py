@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from termkin.errors import InputError, TermkinWarning
-from termkin.formats.mappings import MAPPING_SCHEMA, read_mapping_file, read_mappings
+from termkin.formats.mappings import MAPPING_SCHEMA, read_mapping_file, read_mappings, write_mappings
 from termkin.ontology import Ontology
 
 
@@ -63,6 +63,23 @@ mouse:MA_1\tskos:exactMatch\thuman:NCI_C1
 def test_a_malformed_concept_map(read, rest):
     with pytest.raises(InputError, match="ConceptMap is cut short or malformed"):
         read("a.json", '{"resourceType": "ConceptMap", ' + rest)
+
+
+def test_a_bundle_of_concept_maps_is_not_read_as_empty(read):
+    with pytest.raises(InputError, match="this is a Bundle; save the ConceptMap"):
+        read("a.json", '{"resourceType": "Bundle", "entry": [{"resource": {"resourceType": "ConceptMap"}}]}')
+
+
+def test_an_alignment_within_one_ontology_is_written_as_oaei(tmp_path):
+    (tmp_path / "a.tsv").write_text("subject_id\tpredicate_id\tobject_id\nX:1\tskos:exactMatch\tX:2\n")
+    terms = Ontology.from_frames(
+        pl.DataFrame({"id": ["X:1", "X:2"], "text": "ear", "scope": "label"}), name="X"
+    )
+    write_mappings(read_mapping_file(tmp_path / "a.tsv").mappings(terms), str(tmp_path / "a.rdf"))
+    assert [id[-3:] for id in read_mappings(tmp_path / "a.rdf").select("subject_id", "id").row(0)] == [
+        "X_1",
+        "X_2",
+    ]
 
 
 ALIGNMENT = """<?xml version="1.0"?><!DOCTYPE rdf:RDF [<!ENTITY b "http://b#">]>

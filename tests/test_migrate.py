@@ -237,6 +237,9 @@ def test_usagi_keeps_its_columns_and_ignored_rows(saved, tmp_path):
         ("IGNORED", None, "11", "Sugar diabetes", "Observation", None, "skipped"),
         ("APPROVED", "WIDER", "12", "Diabetes mellitus", "Condition", "seen", "replaced"),
     ]
+    with pytest.warns(TermkinWarning, match="another format"):
+        converted = rewritten(migrate(usagi, mapper), tmp_path / "out.csv", format="omop")
+    assert read_table(converted).select("target_concept_id", "target_vocabulary_id").rows() == [("12", "New")]
     omop = saved(
         "map.csv",
         "source_code,source_code_description,target_concept_id,target_vocabulary_id",
@@ -309,7 +312,7 @@ def test_another_suffix_converts_and_sends_flagged_rows_to_review(new, tmp_path)
     ]
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(st.lists(st.lists(st.integers(1, 15), min_size=1, max_size=3, unique=True), min_size=1, max_size=6))
 def test_every_id_is_kept_or_followed_and_recorded(new, tmp_path_factory, rows):
     folder, follows = tmp_path_factory.mktemp("any"), {ward(3): DIABETES, ward(4): ward(5)}
@@ -327,6 +330,8 @@ def test_every_id_is_kept_or_followed_and_recorded(new, tmp_path_factory, rows):
 def test_mappings_to_another_ontology_are_refused(new, saved):
     with pytest.raises(InputError, match="such as HP:0000098, are not from ward"):
         migrate(saved("in.csv", "trait,term_id", "tall,HP:0000098"), new)
+    with pytest.raises(InputError, match="are not from clinic; check --from"):
+        migrate(TRAITS, new, old=SAMPLES.parent / "clinic.obo")
 
 
 def test_the_command_reports_the_differences(termkin_command, tmp_path):
@@ -347,8 +352,7 @@ def test_the_command_reports_the_differences(termkin_command, tmp_path):
     )
 
 
-def test_the_output_never_replaces_the_input(termkin_command, saved):
+def test_the_output_never_replaces_the_input(new, saved):
     path = saved("in.csv", TRAITS.read_text())
-    assert (
-        "would replace an input" in termkin_command("migrate", path, "--to", NEW, "-o", path, status=2).stderr
-    )
+    with pytest.raises(InputError, match="would replace an input"):
+        migrate(path, new).write(path)

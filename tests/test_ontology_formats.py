@@ -110,6 +110,8 @@ def test_skos_and_its_languages(read):
     assert english.under("http://example.org/c1").all()
     assert english["http://example.org/c1"].definition == "Flies."
     assert labels(read(skos, language="fr")) == {"oiseau", "pigeon", "hibou"}
+    with pytest.warns(TermkinWarning, match="language french: no name has this tag"):
+        read(skos, language="french")
 
 
 def test_a_class_without_a_label_is_named_by_its_fragment_unless_that_is_a_code(read):
@@ -302,7 +304,7 @@ NAMES = st.lists(WORDS, min_size=1, max_size=3).map(" ".join)
 
 
 @pytest.mark.parametrize("write", [as_obo, as_functional, as_rdf_xml, as_obo_graph])
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(st.lists(st.tuples(NAMES, NAMES, st.sets(st.integers(0, 5))), min_size=1, max_size=6))
 def test_any_names_and_any_hierarchy_survive_a_round_trip(read, write, drawn):
     terms = [

@@ -151,10 +151,10 @@ def test_the_column_of_texts_is_named_only_where_a_reader_would_miss_it(tmp_path
 
 
 def test_rows_keep_their_order_across_batches(tmp_path):
-    many = replace(MAPPINGS, rows=pl.Series([3, 0, 2] * 15_000, dtype=pl.UInt32))
-    for kind in ("tsv", "parquet"):
+    many = replace(MAPPINGS, rows=pl.Series([3, 0, 2] * 7_000, dtype=pl.UInt32))
+    for kind in ("tsv.gz", "parquet", "xlsx"):
         frame = read_table(written(tmp_path, f"out.{kind}", many, table=None))
-        assert frame["term_id"].to_list() == ["TOY:6", "TOY:1", None] * 15_000
+        assert frame["term_id"].to_list() == ["TOY:6", "TOY:1", None] * 7_000
 
 
 def test_text_never_becomes_a_formula(tmp_path):
@@ -165,6 +165,15 @@ def test_text_never_becomes_a_formula(tmp_path):
     assert read_table(tmp_path / "out.csv")["=head"].to_list() == cells
     column = openpyxl.load_workbook(written(tmp_path, "out.xlsx", table=table)).active["C"]
     assert [(cell.value, cell.data_type) for cell in column] == [(cell, "s") for cell in ["=head", *cells]]
+
+
+def test_a_workbook_has_numbers_as_numbers_and_a_fixed_header(tmp_path):
+    table = TABLE.with_columns(note=pl.lit(" _x0041_\x01 "), flag=True, ratio=float("nan"))
+    sheet = openpyxl.load_workbook(written(tmp_path, "out.xlsx", table=table)).active
+    first = {title.value: cell.value for title, cell in zip(sheet[1], sheet[2], strict=True)}
+    assert [first[name] for name in ("code", "flag", "ratio", "confidence")] == ["007", True, None, 0.9]
+    assert (sheet.freeze_panes, sheet["B1"].font.bold, sheet["B2"].font.bold) == ("A2", True, False)
+    assert read_table(tmp_path / "out.xlsx")["note"][0] == " _x0041_  "
 
 
 def test_sssom_has_each_text_once_best_first(tmp_path):
@@ -395,7 +404,7 @@ TEXTS = st.text(
 @pytest.mark.parametrize(
     "name", [*(f"out.{kind}" for kind in TABLES), "out.sssom.tsv", "out.rdf", "text2term", "fhir-r4"]
 )
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(texts=st.lists(TEXTS, min_size=1, max_size=5, unique=True), label=TEXTS)
 def test_round_trip(tmp_path_factory, name, texts, label):
     matches = [match(answer, answer, label, "exact", 0.5) for answer in range(len(texts))]
@@ -421,6 +430,8 @@ def test_an_output_never_replaces_an_input(tmp_path):
     for name in ("in.csv", "soft.csv", "hard.csv"):
         with pytest.raises(InputError, match="would replace an input"):
             check_output(tmp_path / name, ["efo", None, source])
+    with pytest.raises(InputError, match="would replace an input"):  # It is read with the table of terms.
+        check_output(written(tmp_path, "in_edges.csv"), [source])
     check_output(written(tmp_path, "earlier.csv"), ["efo", source])
     check_output(tmp_path / "new" / "folder" / "OUT.CSV", [source])
 

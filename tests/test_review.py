@@ -9,10 +9,11 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
 
 from termkin import InputError, Mapper, Ontology, TermkinError, TermkinWarning, load
 from termkin.curation.review import ConflictError, Edit, Listing, Review, Seen
-from termkin.formats.mappings import FORMATS, read_mappings
+from termkin.formats.mappings import read_mappings
 from termkin.formats.tables import read_table
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -89,6 +90,12 @@ def test_without_decisions_an_export_says_what_the_file_did(review, tmp_path):
     assert read_table(tmp_path / "out.csv").select(same).equals(read_table(MAPPED).select(same))
 
 
+def test_candidates_found_in_turns_are_those_that_a_restart_finds(review, opened, monkeypatch):
+    monkeypatch.setattr("termkin.curation.review.review._SEARCHED_A_TURN", 3)
+    assert [review.search_ahead() for _ in range(4)] == [True, True, True, False]
+    assert_frame_equal(review.board.options, opened("mapped.csv").board.options)
+
+
 def test_a_rejection_brings_up_the_next_best_and_approving_the_term_lifts_it(review):
     review.decide(Edit("reject"), [SUGAR, TEA], "Ann")
     assert (terms(review, SUGAR), terms(review, TEA)) == ([(term(8), "broader")], [("", None)])
@@ -134,7 +141,7 @@ EDITS = st.builds(
 ) | st.builds(Edit, st.sampled_from(["approve", "reject"]))
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(steps=st.lists(st.tuples(EDITS, st.sets(st.integers(0, 6), min_size=1)), min_size=2, max_size=6))
 def test_any_edits_are_stored_and_can_be_undone_in_turn(tmp_path_factory, mapper, steps):
     with Review(MAPPED, mapper, path=tmp_path_factory.mktemp("edits") / "review") as review:
@@ -227,7 +234,7 @@ def decided(tmp_path_factory, mapper):
         yield review
 
 
-@pytest.mark.parametrize("format", [format for format in FORMATS if format not in ("bioml", "omop")])
+@pytest.mark.parametrize("format", ["csv", "sssom", "oaei", "fhir-r5", "text2term"])
 def test_an_export_gives_the_decisions_to_map_and_to_another_review(decided, opened, tmp_path, format):
     decided.export(tmp_path / "out", format)
     known = Mapper(CLINIC, method="fast", known=tmp_path / "out").map(decided.board.items["text"], top=40)

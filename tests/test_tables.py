@@ -9,6 +9,7 @@ import json
 import lzma
 import sys
 import zipfile
+from contextlib import nullcontext, suppress
 
 import openpyxl
 import polars as pl
@@ -201,6 +202,8 @@ BAD = {
     "header.csv": ("id,trait\n", "no rows"),
     "binary.csv": (bytes(range(256)) * 9, "not text"),
     "page.csv": ("<!DOCTYPE html><title>404</title>", "web page"),
+    "terms.obo": ("format-version: 1.2\n\n[Term]\nid: X:1\n", "this is an ontology"),
+    "terms.ttl": ("# Ours\n@prefix : <http://example.org/> .\n", "this is an ontology"),
     "open-quote.csv": ('id,trait\n1,"gout, acute\n2,acne\n', "quote is left open"),
     "ragged.csv": ("id,trait\n1,gout\n2,cancer,breast\n", "row 3 has 3 cells"),
     "two-texts.csv": ("first,second\ngout,acne\n", "--column. The columns are 'first', 'second'"),
@@ -245,6 +248,24 @@ def test_the_limits_on_size_hold_for_workbooks_and_plain_files(tmp_path, monkeyp
         read_table(save(tmp_path, "a.xlsx", WAYS["a.xlsx"]))
 
 
+def test_a_damaged_parquet_file_is_read_or_refused_in_silence(tmp_path, capfd):
+    data = bytearray(parquet(FRAME))
+    for place in range(len(data) // 3, len(data) // 3 * 2, 7):
+        with suppress(InputError):
+            read_table(save(tmp_path, "a.parquet", data[:place] + b"\0" + data[place + 1 :]))
+    assert capfd.readouterr().err == ""
+
+
+def test_one_long_text_in_many_cells_counts_each_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 100_000)
+    for count, outcome in ((1, nullcontext()), (30, pytest.raises(InputError, match="decompressed size"))):
+        frame = pl.DataFrame({"trait": ["a" * 10_000] * count + ["gout"] * 100})
+        frame.write_excel(tmp_path / "a.xlsx")
+        for path in (tmp_path / "a.xlsx", save(tmp_path, "a.parquet", parquet(frame))):
+            with outcome:
+                assert read_table(path).equals(frame)
+
+
 CHARACTERS = st.characters(codec="utf-8", exclude_categories=["Cc"], exclude_characters="\ufeff")
 
 
@@ -253,7 +274,7 @@ def test_unicode_is_never_misread(text, encoding):
     assert files.decode(f"a{text}".encode(encoding), "name") == f"a{text}"
 
 
-@given(st.text(st.characters(codec="cp1252", exclude_categories=["Cc"])))
+@given(st.text(bytes(range(32, 256)).decode("cp1252", "ignore").replace("\x7f", "")))
 def test_windows_1252_is_never_misread(text):
     assert files.decode(f"café {text}".encode("cp1252"), "name") == f"café {text}"
 

@@ -8,17 +8,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from termkin.cli.options import Device, Method, MinScore, Model, Output, Pooling, Sheet, Via
+from termkin.cli.options import Device, Format, Method, MinScore, Model, Output, Pooling, Sheet, Via
 from termkin.errors import InputError
 
 log = logging.getLogger("termkin")
 
 # The most files that each form takes, and the options that it has no use for.
 _FORMS = {
-    "--pairs": (1, "--top --one-to-one --plot --min-confidence --min-score --context"),
-    "--matrix": (2, "--top --one-to-one --min-confidence --min-score --context"),
+    "--pairs": (1, "--top --one-to-one --plot --min-confidence --min-score --context --format"),
+    "--matrix": (2, "--top --one-to-one --min-confidence --min-score --context --format"),
     "--text": (1, "--one-to-one"),
-    "--groups": (sys.maxsize, "--top"),
+    "--groups": (sys.maxsize, "--top --format"),
     "a single list": (1, "--one-to-one"),
     "two lists": (2, ""),
 }
@@ -47,6 +47,7 @@ def compare(
     one_to_one: Annotated[bool, Option("--one-to-one", help="Use each row of B at most once.")] = False,
     via: Via = None,
     output: Output = None,
+    format: Format = None,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Also draw a heat map: .png, .svg, .pdf or .html.")
     ] = None,
@@ -74,12 +75,19 @@ def compare(
     from termkin.comparison.heat_map import check_plot
     from termkin.comparison.tables import appended, matrix_batches
     from termkin.comparison.traits import read_lists, read_pairs
+    from termkin.formats.files import counted
     from termkin.formats.mappings import check_output, write_mappings
     from termkin.formats.plain_tables import check_table, write_table
 
     forms = {"--pairs": pairs, "--matrix": matrix, "--text": text, "--groups": groups}
-    options = {"--top": top, "--min-confidence": min_confidence, "--min-score": min_score, "--plot": plot}
-    form = _form(len(sources), forms, options | {"--one-to-one": one_to_one or None, "--context": context})
+    options: dict[str, object] = {
+        "--top": top,
+        "--min-confidence": min_confidence,
+        "--min-score": min_score,
+        "--plot": plot,
+    }
+    options |= {"--one-to-one": one_to_one or None, "--context": context, "--format": format}
+    form = _form(len(sources), forms, options)
     inputs = [*sources, via, model]
 
     def comparer() -> Comparer:
@@ -89,23 +97,18 @@ def compare(
         table, left, right = read_pairs(sources[0], column or (), sheet)
         check_table(output, inputs, len(table))
         write_table([appended(table, comparer().pairs(left, right))], output)
-        log.info("Scored %s pairs of %r and %r", f"{len(table):,}", left.name, right.name)
+        log.info("Scored %s of %r and %r", counted(len(table), "pair"), left.name, right.name)
         return
 
-    named = {
-        "text": column,
-        "context": context,
-        "id": code_column,
-        "unit": unit_column,
-        "coding": coding_column,
-    }
+    named = {"text": column, "context": context, "id": code_column}
+    named |= {"unit": unit_column, "coding": coding_column}
     lists = read_lists(sources, {field: names or () for field, names in named.items()}, sheet)
     lists = [Traits.of(text, name="--text"), *lists] if text else lists
     a, b = lists[0], lists[1] if len(lists) > 1 else None
     if form in ("--matrix", "--groups"):
         check_table(output, inputs, len(a))
     else:
-        check_output(output, inputs, rows=len(a))
+        check_output(output, inputs, format, rows=len(a))
     drawn = lists if len(lists) < 3 else [Traits.of([each for own in lists for each in own.frame["text"]])]
     if plot:
         check_plot(plot, drawn, inputs)
@@ -116,24 +119,23 @@ def compare(
         found = engine.groups(a, **minimums)
         write_table([appended(a.table, found)], output)
         repeats = found["group"].filter(found["group_size"] > 1)
-        log.info(
-            "Of %s rows, %s are in %s groups of duplicates",
-            *_counts(len(a), len(repeats), repeats.n_unique()),
-        )
+        found_in = f"{len(repeats):,} are in {counted(repeats.n_unique(), 'group')} of duplicates"
+        log.info("Of %s, %s", counted(len(a), "row"), found_in)
     elif form == "--groups":
         found = engine.harmonise(lists, **minimums)
         write_table([found], output)
-        shared = (found["cohorts"] > 1).sum(), (found["cohorts"] == len(lists)).sum()
-        log.info("Of %s concepts, %s are in several cohorts and %s in all", *_counts(len(found), *shared))
+        several, every = (found["cohorts"] > 1).sum(), (found["cohorts"] == len(lists)).sum()
+        shared = f"{several:,} are in several cohorts and {every:,} in all"
+        log.info("Of %s, %s", counted(len(found), "concept"), shared)
     else:
         mappings = (
             engine.match(a, lists[1], top=1 if top is None else top, one_to_one=one_to_one, **minimums)
             if form == "two lists"
             else engine.neighbours(a, b, top=NEIGHBOURS if top is None else top, **minimums)
         )
-        write_mappings(mappings, output, table=a.table, code_column=a.id_column)
+        write_mappings(mappings, output, table=a.table, format=format, code_column=a.id_column)
         counts = ", ".join(f"{count:,} {status}" for status, count in mappings.counts().items())
-        log.info("Compared %s rows with %s: %s", f"{len(a):,}", lists[-1].name, counts)
+        log.info("Compared %s with %s: %s", counted(len(a), "row"), lists[-1].name, counts)
     if plot:
         engine.heat_map(*drawn).write(plot)
 
@@ -150,7 +152,3 @@ def _form(files: int, forms: Mapping[str, object], options: Mapping[str, object]
     if wrong := [option for option in useless.split() if options[option] is not None]:
         raise InputError(f"{wrong[0]} does not apply to {name}")
     return form
-
-
-def _counts(*counts: object) -> list[str]:
-    return [f"{count:,}" for count in counts]

@@ -41,34 +41,31 @@ def evaluate(
 ) -> None:
     """Score any system's mappings against gold, and compare systems."""
     from termkin.evaluation import evaluating, tasks
-    from termkin.evaluation.report import check_outputs, to_text, write_report
+    from termkin.evaluation.inputs import Input
+    from termkin.evaluation.report import to_text, write_report
     from termkin.formats.ontologies import load
-    from termkin.formats.plain_tables import write_table
+    from termkin.formats.plain_tables import check_table, write_table
+    from termkin.mapping.report import check_report
     from termkin.ontology import Ontology
 
-    check_outputs(output, report, [*mappings, gold, *(via or ()), *(known or ())])
-    columns = (column, id_column), (gold_text_column or column, gold_column)
-    task = task or tasks.task_of(mappings[0], gold, *columns)
+    inputs = [*mappings, gold, *(via or ()), *(known or ())]
+    check_table(output, inputs)
+    if report:
+        check_report(report, inputs)
+    files = [Input(path, column, id_column) for path in mappings]
+    truth = Input(gold, gold_text_column or column, gold_column)
+    task = task or tasks.task_of(files[0], truth)
     if (report and task != "map") or (known and task != "align"):
         raise InputError(f"--report is for the task map and --known for align, and this task is {task}")
     ontologies = list(map(load, via or ()))
     if task == "map":
-        result = evaluating.evaluate(
-            mappings,
-            gold,
-            via=Ontology.merge(ontologies) if ontologies else None,
-            original_ids=original_ids,
-            column=column,
-            id_column=id_column,
-            gold_column=gold_column,
-            gold_text_column=gold_text_column,
-        )
+        ontology = Ontology.merge(ontologies) if ontologies else None
+        result = evaluating.evaluate(files, truth, via=ontology, original_ids=original_ids)
         table, text = result.to_polars(), to_text(result)
         if report:
             write_report(result, report)
     else:
-        systems = dict(zip(evaluating.named(mappings), mappings, strict=True))
-        table = tasks.measure(task, systems, gold, ontologies, known or (), *columns)
+        table = tasks.measure(task, evaluating.named(files), truth, ontologies, list(map(Input, known or ())))
         text = tasks.measures_as_text(table)
     if output:
         write_table([table], output)

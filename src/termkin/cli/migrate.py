@@ -33,13 +33,12 @@ def migrate(
     from termkin.curation.migration.report import write_report
     from termkin.curation.migration.writing import check_migration_output
     from termkin.formats.mappings import read_mapping_file
+    from termkin.formats.naming import releases_of
     from termkin.mapping.mapper import Mapper
     from termkin.mapping.report import check_report
 
-    file, inputs = (
-        read_mapping_file(mappings, column=column, id_column=id_column, sheet=sheet),
-        [*to, old, model],
-    )
+    file = read_mapping_file(mappings, column=column, id_column=id_column, sheet=sheet)
+    inputs = [*to, old, model]
     if file.original:
         check_migration_output(file.original, output, format, inputs)
     if report:
@@ -49,5 +48,4 @@ def migrate(
     migrated.write(output, format=format)
     if report:
         write_report(migrated, report)
-    releases = ", ".join(f"{source.name} {source.release}" for source in mapper.ontology.sources)
-    log.info("Migrated to %s, %s", releases, migrated.summary())
+    log.info("Migrated to %s, %s", releases_of(mapper.ontology.sources), migrated.summary())

@@ -17,7 +17,8 @@ from termkin.comparison.traits import Given, Texts, Traits, as_traits
 from termkin.engine.decide import ACCEPT_FROM
 from termkin.engine.selection import stable_marriage
 from termkin.errors import InputError
-from termkin.mapping.mapper import File, as_texts, check_top, minimum
+from termkin.formats.files import File
+from termkin.mapping.mapper import as_texts, check_top, minimum
 from termkin.results import Mappings
 
 LEAST_CONFIDENCE = 0.45
@@ -67,9 +68,8 @@ class Comparer:
         check_top(top)
         least, k = self._least(min_confidence, min_score, LEAST_CONFIDENCE), max(top, _CONSIDERED)
         first, second = as_traits(a, "A"), as_traits(b, "B")
-        (asked, rows), among = (
-            (first.distinct(), second.distinct()[0]) if not one_to_one else ((first, None), second)
-        )
+        asked, rows = (first, None) if one_to_one else first.distinct()
+        among = second if one_to_one else second.distinct()[0]
         pairs = self._judge.pairs([asked, among], [(0, 1)], k, top).with_columns(pl.col("b") - len(asked))
         is_likely = (pairs["merit"] >= least).to_numpy()
         chosen = is_likely & pairs["a"].is_first_distinct().to_numpy()

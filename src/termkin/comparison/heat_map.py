@@ -13,7 +13,9 @@ from termkin.arrays import Floats, Ints
 from termkin.comparison.reading import cleaned
 from termkin.comparison.traits import Traits
 from termkin.errors import InputError, needs_extra
-from termkin.formats.mappings import check_output
+from termkin.formats.files import File
+from termkin.formats.html import write_page
+from termkin.formats.tables.writing import check_path
 from termkin.storage import atomic_write
 
 MAX_IN_PICTURE, MAX_IN_PAGE = 300, 5_000
@@ -71,24 +73,20 @@ class HeatMap:
         ]
         return cls(matrix[parts][np.ix_(axes[0].order, axes[-1].order)], axes[0], axes[-1])
 
-    def write(self, path: str | Path) -> None:
+    def write(self, path: File) -> None:
         """As .html, or with the `plot` extra as .png, .svg or .pdf."""
         path = Path(path)
-        write = self._write_picture if _is_picture(path, max(self.cells.shape)) else self._write_page
-        with atomic_write(path) as draft:
-            write(draft)
-
-    def _write_page(self, path: Path) -> None:
-        import jinja2
-
-        environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+        if _is_picture(path, max(self.cells.shape)):
+            with atomic_write(path) as draft:
+                self._write_picture(draft)
+            return
         down, across = (
             {"labels": axis.labels, "branches": axis.branches.round(3).tolist()}
             for axis in (self.down, self.across)
         )
         percents = base64.b64encode(np.rint(100 * self.cells).astype(np.int8).tobytes()).decode()
         data = {"down": down, "across": across, "percents": percents, "colours": _COLOURS}
-        path.write_text(environment.get_template("heat_map.html").render(data=data), encoding="utf-8")
+        write_page(path, __package__, "heat_map.html", data=data)
 
     def _write_picture(self, path: Path) -> None:
         from matplotlib import rc_context
@@ -123,10 +121,10 @@ class HeatMap:
             )
 
 
-def check_plot(path: Path, lists: Iterable[Traits], inputs: Iterable[Path | str | None]) -> None:
+def check_plot(path: Path, lists: Iterable[Traits], inputs: Iterable[File | None]) -> None:
     """Refuse, before the work starts, a plot that cannot be drawn or that would replace an input."""
     _is_picture(path, max(len(shown(each)) for each in lists))
-    check_output(path, inputs, "tsv")
+    check_path(path, inputs)
 
 
 def _is_picture(path: Path, traits: int) -> bool:

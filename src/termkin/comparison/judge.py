@@ -20,7 +20,8 @@ from termkin.encoders.protocol import Encoder
 from termkin.encoders.static import StaticEncoder
 from termkin.encoders.transformer import TransformerEncoder
 from termkin.engine.methods import Method
-from termkin.mapping.mapper import File, Mapper
+from termkin.formats.files import File
+from termkin.mapping.mapper import Mapper
 from termkin.ontology import Ontology
 from termkin.retrieval.vectors import Vectors
 from termkin.text.normalise import distinct

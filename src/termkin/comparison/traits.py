@@ -11,11 +11,11 @@ from typing import Self
 import polars as pl
 
 from termkin.errors import InputError
-from termkin.formats.files import name_of, read_bytes
+from termkin.formats.files import File, name_of, read_bytes
 from termkin.formats.tables import find_column, read_table, require_column
-from termkin.formats.tables.columns import distinct_names, is_heading, list_columns
-from termkin.formats.tables.reading import parse_table, text_column
-from termkin.mapping.mapper import File, as_texts
+from termkin.formats.tables.columns import list_columns
+from termkin.formats.tables.reading import as_pairs, parse_table, text_column
+from termkin.mapping.mapper import as_texts
 from termkin.ontology import Ontology, Scope, Source
 from termkin.storage import digest
 
@@ -23,28 +23,10 @@ log = logging.getLogger("termkin")
 
 DESCRIBED = ("text", "context", "unit", "coding")
 _USUAL = {
-    "id": [
-        "id",
-        "code",
-        "variable",
-        "variable name",
-        "variable / field name",
-        "varname",
-        "field id",
-        "identifier",
-        "name",
-    ],
-    "unit": ["unit", "units", "unit of measure", "units of measure", "measurement unit"],
-    "coding": [
-        "Choices, Calculations, OR Slider Labels",
-        "choices",
-        "coding",
-        "codings",
-        "answers",
-        "values",
-        "value labels",
-        "categories",
-    ],
+    "id": "id|code|variable|variable name|variable / field name|varname|field id|identifier|name",
+    "unit": "unit|units|unit of measure|units of measure|measurement unit",
+    "coding": "Choices, Calculations, OR Slider Labels|choices|coding|codings|answers|values|value labels"
+    "|categories",
 }
 _TABLE_SUFFIX = re.compile(r"\.(csv|tsv|txt|xlsx|parquet|jsonl)(\.gz)?$", re.IGNORECASE)
 
@@ -104,9 +86,8 @@ class Traits:
         """The first of each set of rows that say the same, and which of those stands for each row."""
         firsts = self.frame.unique(DESCRIBED, keep="first", maintain_order=True)
         numbered = firsts.select(DESCRIBED).with_row_index("answer")
-        return replace(self, frame=firsts), self.frame.join(numbered, DESCRIBED, maintain_order="left")[
-            "answer"
-        ]
+        rows = self.frame.join(numbered, DESCRIBED, maintain_order="left")["answer"]
+        return replace(self, frame=firsts), rows
 
 
 Given = Traits | File | Texts
@@ -126,17 +107,12 @@ def read_lists(
 
     A file takes those names that it has, and its own first where there is one for each file.
     """
-    names = [name_of(Path(source)) for source in sources]
+    names = [name_of(source) for source in sources]
     workbooks = [name for name in names if ".xls" in name.lower()] or names
     tables = [
-        parse_table(
-            read_bytes(Path(source)),
-            name,
-            sheet=sheet if name in workbooks else None,
-            expected=columns["text"],
-            lists=True,
-        )
+        parse_table(read_bytes(source), name, sheet=own_sheet, expected=columns["text"], lists=True)
         for source, name in zip(sources, names, strict=True)
+        for own_sheet in [sheet if name in workbooks else None]
     ]
     for asked in (name for listed in columns.values() for name in listed):
         if not any(find_column(table, asked) for table in tables):
@@ -159,12 +135,8 @@ def read_pairs(
     sides = [require_column(table, column, name) for column in columns] or table.columns[:2]
     if len(sides) != 2:
         raise InputError(f"{name}: pairs take two columns of texts. {list_columns(table)}")
-    if not columns and _lacks_header(table):
-        log.info(
-            "%s: the first row is read as a pair; if it is a header, name two columns with --column", name
-        )
-        table = pl.concat([pl.DataFrame([table.columns], table.schema, orient="row"), table])
-        table.columns = distinct_names([""] * table.width)
+    if not columns:
+        table = as_pairs(table, name)
         sides = table.columns[:2]
     if table.is_empty():
         raise InputError(f"{name}: there are no rows below the header")
@@ -175,40 +147,29 @@ def read_pairs(
     return table, table[sides[0]], table[sides[1]]
 
 
-def _lacks_header(pairs: pl.DataFrame) -> bool:
-    """Whether the header has a number in it, or a text that the pairs also have."""
-    texts = pl.concat(pairs[:, :2].get_columns())
-    has_number = any(re.fullmatch(r"-?[\d.,]+", name) for name in pairs.columns[2:])
-    return has_number or any(name in texts and not is_heading(name) for name in pairs.columns[:2])
-
-
 def _from_table(table: pl.DataFrame, columns: dict[str, list[str]], name: str) -> Traits:
     if table.is_empty():
         raise InputError(f"{name}: there are no rows below the header")
-    texts = table[text_column(table, find_column(table, columns["text"]), name)]
+    texts = table[find_column(table, columns["text"]) or text_column(table, None, name, quiet=True)]
     rest, found = table.drop(texts.name), {}
     for field, usual in _USUAL.items():
+        likely = (rest[column] for each in usual.split("|") if (column := find_column(rest, each)))
         if asked := find_column(table, columns.get(field, ())):
             found[field] = table[asked]
-            continue
-        likely = (rest[column] for each in usual if (column := find_column(rest, each)))
-        cells = next((cells for cells in likely if field != "id" or _identifies(cells, texts)), None)
-        if cells is not None:
-            log.info("%s: reading the %ss in the column %r", name, field, cells.name)
-            found[field] = cells
+        elif fitting := [cells for cells in likely if field != "id" or _identifies(cells, texts)]:
+            found[field] = fitting[0]
+    if table.width > 1:
+        read = ", ".join(f"{field}s in {cells.name!r}" for field, cells in ({"text": texts} | found).items())
+        log.info("%s: reading the %s", name, read)
     named = dict.fromkeys(filter(None, (find_column(table, each) for each in columns["context"])))
-    described = [table[each] for each in named if each not in [cells.name for cells in found.values()]]
-    context = (
-        pl.DataFrame(described).select(pl.concat_str(pl.all(), separator=". ", ignore_nulls=True))
-        if described
-        else None
-    )
+    described = [each for each in named if each not in [cells.name for cells in found.values()]]
+    context = pl.concat_str(described, separator=". ", ignore_nulls=True) if described else None
     try:
         traits = Traits.of(
             texts,
             name=Path(name).name.partition(".")[0] or Path(name).name,
             ids=found.get("id"),
-            context=None if context is None else context.to_series(),
+            context=None if context is None else table.select(context).to_series(),
             units=found.get("unit"),
             codings=found.get("coding"),
         )

@@ -66,7 +66,7 @@ _KINDS = {
     "P": r"mmhg|kpa",
     "E": r"kcal|kj",
 }
-_ANSWER = re.compile(r"\s*(?:(-?[\w.]{1,12})\s*[,=:]\s*)?(.*\w.*?)\s*", re.DOTALL)
+_ANSWER = re.compile(r"(?:(-?[\w.]{1,12})\s*+[,=:]\s*+)?(\W*+\w.*)", re.DOTALL)
 
 
 def split_units(texts: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -120,7 +120,7 @@ def _coding(cell: str) -> tuple[str | None, str | None]:
     items = re.split(separator, cell.lower())
     if len(items) == 1 and re.fullmatch(r"[a-z ,/]+", items[0]):
         items = re.split("[,/]", items[0])
-    answers = sorted((found[2], found[1]) for item in items if (found := _ANSWER.fullmatch(item)))
+    answers = sorted((found[2], found[1]) for item in items if (found := _ANSWER.fullmatch(item.strip())))
     if len(answers) < 2 or cell.lower() == "n/a":  # A formula, or the number of a coding that is elsewhere.
         return None, None
     codes = ", ".join(f"{code}={label}" for label, code in answers)

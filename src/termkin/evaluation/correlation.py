@@ -3,15 +3,16 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from itertools import combinations
-from os import PathLike
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from termkin.arrays import Floats, Ints
 from termkin.errors import InputError, TermkinWarning
+from termkin.evaluation.inputs import Answers, Input
+from termkin.evaluation.scores import TABLE_SCHEMA
 from termkin.evaluation.similarities import averaged, batet_similarities, read_similarities
+from termkin.formats.files import counted
 from termkin.ontology import Ontology
 from termkin.text.normalise import distinct
 
@@ -19,18 +20,11 @@ _PERMUTATIONS = 999
 _MOST_RESAMPLES, _FEWEST_RESAMPLES = 2000, 200
 _RESAMPLED_PAIRS = 20_000_000  # Between those two numbers of resamples, about this much work.
 _FEWEST_PAIRS = 3
-_SCHEMA = pl.Schema(
-    dict.fromkeys(("system", "measure", "group"), pl.String())
-    | dict.fromkeys(("value", "low", "high"), pl.Float64())
-    | {"rows": pl.Int64(), "p_value": pl.Float64()}
-)
-
-File = str | PathLike[str]
 
 
 def correlate(
-    systems: Mapping[str, File],
-    gold: File,
+    systems: Mapping[str, Answers],
+    gold: Answers,
     *,
     via: Ontology | None = None,
     column: str | None = None,
@@ -45,26 +39,23 @@ def correlate(
     :param column: The column of texts, in mappings.
     :param gold_column: The gold's column of scores, or of term ids.
     """
-    pairs = (
-        read_similarities(Path(gold), gold_column, is_gold=True)
-        if via is None
-        else batet_similarities(Path(gold), via, column, gold_column)
-    )
+    gold = Input.of(gold, column, gold_column)
+    pairs = read_similarities(gold, is_gold=True) if via is None else batet_similarities(gold, via)
     total = len(pairs)
-    for number, (name, path) in enumerate(systems.items()):
-        theirs = averaged(read_similarities(Path(path))).rename({"value": str(number)})
+    for number, (name, answers) in enumerate(systems.items()):
+        theirs = averaged(read_similarities(Input.of(answers))).rename({"value": str(number)})
         pairs = pairs.join(theirs, on=["first", "second"], maintain_order="left")
         if len(pairs) < _FEWEST_PAIRS:
             raise InputError(f"{name}: scores fewer than {_FEWEST_PAIRS} of the gold's pairs")
     if len(pairs) < total:
-        message = f"{gold}: left out {total - len(pairs):,} pairs that not every system scores"
+        message = f"{gold}: left out {counted(total - len(pairs), 'pair')} that not every system scores"
         warnings.warn(message, TermkinWarning, stacklevel=2)
     values = pairs.drop("first", "second").to_numpy().T.copy()
     for name, own in zip([str(gold), *systems], values, strict=True):
         if own.min() == own.max():
             raise InputError(f"{name}: every pair has the same value, so there is no correlation")
     texts = distinct(pl.concat([pairs["first"], pairs["second"]]))[1].to_numpy().reshape(2, -1)
-    lines = pl.DataFrame(_measures(list(systems), values, texts.astype(np.int64)), schema=_SCHEMA)
+    lines = pl.DataFrame(_measures(list(systems), values, texts.astype(np.int64)), schema=TABLE_SCHEMA)
     return lines.with_columns(rows=pl.lit(len(pairs), pl.Int64))
 
 

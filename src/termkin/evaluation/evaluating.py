@@ -10,23 +10,22 @@ from pathlib import Path
 import polars as pl
 
 from termkin.errors import InputError, TermkinWarning
+from termkin.evaluation.inputs import Answers, Input
 from termkin.evaluation.judging import DEPTH, Judge
 from termkin.evaluation.scores import Evaluation, Scores, compare
-from termkin.formats.mappings import read_mappings
+from termkin.formats.files import File, counted
 from termkin.formats.ontologies import load
 from termkin.ontology import Ontology
 from termkin.results import Mappings
 
 log = logging.getLogger("termkin")
 
-Answers = Mappings | str | PathLike[str]
-
 
 def evaluate(
     systems: Answers | Sequence[Answers] | Mapping[str, Answers],
     gold: Answers,
     *,
-    via: Ontology | str | PathLike[str] | None = None,
+    via: Ontology | File | None = None,
     original_ids: bool = False,
     column: str | None = None,
     id_column: str | None = None,
@@ -43,14 +42,15 @@ def evaluate(
     :param gold_column: The column of the gold's term ids, for a plain table.
     :param gold_text_column: The gold's column of texts, if it is not `column`.
     """
-    gold_lines = text_lines(gold, gold_text_column or column, gold_column)
+    gold = Input.of(gold, gold_text_column or column, gold_column)
+    gold_lines = text_lines(gold)
     ontology = None if via is None else load(via)
     judge = Judge(gold_lines, ontology, original_ids=original_ids)
     left_out = " and ".join(f"{count:,} with {cause}" for cause, count in judge.left_out.items())
     if judge.rows.is_empty():
         raise InputError(f"{_name(gold)}: no row can be scored, of {left_out}")
     if left_out:
-        log.info("%s: scoring %s rows, and leaving out %s", _name(gold), f"{len(judge.rows):,}", left_out)
+        log.info("%s: scoring %s, and leaving out %s", _name(gold), counted(len(judge.rows), "row"), left_out)
     scores = []
     for name, answers in named(systems).items():
         scores.append(Scores.of(name, judge.judge(text_lines(answers, column, id_column))))
@@ -67,13 +67,13 @@ def evaluate(
 
 
 def _name(answers: Answers) -> str:
-    return answers.method if isinstance(answers, Mappings) else Path(answers).name
+    return Path(str(Input.of(answers))).name
 
 
 def named(systems: Answers | Sequence[Answers] | Mapping[str, Answers]) -> Mapping[str, Answers]:
     if isinstance(systems, Mapping):
         return systems
-    listed = [systems] if isinstance(systems, Mappings | str | PathLike) else systems
+    listed = [systems] if isinstance(systems, Input | Mappings | str | PathLike) else systems
     names = [_name(each) for each in listed]
     return {
         name if names.count(name) == 1 else f"{name} ({number})": each
@@ -81,17 +81,11 @@ def named(systems: Answers | Sequence[Answers] | Mapping[str, Answers]) -> Mappi
     }
 
 
-def text_lines(answers: Answers, column: str | None, id_column: str | None) -> pl.DataFrame:
-    """Each row's terms, best first. A null id says that none fits."""
-    if isinstance(answers, Mappings):
-        lines = answers.to_polars().with_columns(rejected=False)
-        unanswered = lines.filter(~pl.col("chosen").fill_null(False), pl.col("row").is_first_distinct())
-        none = unanswered.select("row", "text", "status", "rejected", chosen=True)
-        return pl.concat([none, lines.drop_nulls("id")], how="diagonal").sort("row", maintain_order=True)
-    lines = read_mappings(Path(answers), column=column, id_column=id_column)
-    if not lines["text"].count():
-        raise InputError(f"{answers}: holds no mappings of texts")
-    return lines.sort("row", "rank", maintain_order=True)
+def text_lines(answers: Answers, column: str | None = None, id_column: str | None = None) -> pl.DataFrame:
+    file = Input.of(answers, column, id_column)
+    if not file.lines["text"].count():
+        raise InputError(f"{file}: holds no mappings of texts")
+    return file.lines
 
 
 def _check_coverage(scores: Scores) -> None:
@@ -99,7 +93,7 @@ def _check_coverage(scores: Scores) -> None:
         example = scores.rows["text"][0]
         raise InputError(f"{scores.name}: has none of the gold's texts, such as {example!r}; check --column")
     if scores.missing:
-        message = f"{scores.name}: has no answer for {scores.missing:,} gold rows, which count as wrong"
+        message = f"{scores.name}: has no answer for {counted(scores.missing, 'gold row')}, counted as wrong"
         warnings.warn(message, TermkinWarning, stacklevel=3)
     if scores.depth < DEPTH:
         log.info("%s: its lists end at rank %d, so later ranks count as wrong", scores.name, scores.depth)

@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 
+from termkin.errors import InputError
+from termkin.formats.naming import names_of
 from termkin.ontology import Ontology
 from termkin.ontology.identifiers import curies
 
@@ -10,6 +12,13 @@ DEPTH = 10  # Of the weighted Batet similarity, whose weights run from this down
 
 _NONE_FITS = ""
 _TEXT = pl.col("text").fill_null("").str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
+_RETYPED = dict.fromkeys("‘’`´", "'") | dict.fromkeys("“”", '"') | dict.fromkeys("‐‑–—−", "-")
+
+
+def loosely(texts: pl.Expr) -> pl.Expr:
+    """The same for texts that differ in letter case, in spacing, or as word processors retype them."""
+    plain = texts.str.replace_many(_RETYPED).str.normalize("NFKC").str.to_lowercase()
+    return plain.str.replace_all(r"\s+", " ").str.strip_chars()
 
 
 class Judge:
@@ -18,6 +27,9 @@ class Judge:
     def __init__(self, gold: pl.DataFrame, ontology: Ontology | None, *, original_ids: bool) -> None:
         self._ontology, self.follows_replacements = ontology, ontology is not None and not original_ids
         chosen = self._identified(gold.filter("chosen"), every_successor=True)
+        if ontology is not None and len(named := chosen.drop_nulls("id")) and (named["term"] < 0).all():
+            theirs = f"the gold has ids such as {named['id'][0]}"
+            raise InputError(f"{theirs}, and no live id of {names_of(ontology)}; check --via")
         live = (
             chosen.filter((pl.col("term") >= 0) | pl.col("id").is_null())
             if self.follows_replacements
@@ -77,16 +89,16 @@ class Judge:
 
 
 def _pair(questions: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:
-    """The system's rows for each gold row: those with its text, or else with it in another letter case.
+    """The system's rows for each gold row: those with its text, or else loosely with it.
 
     Where both sides repeat a text equally often, the rows pair off in order. Otherwise all of the
     system's rows for a text, in order, make its list of answers.
     """
     theirs = answers.select("row", _TEXT).unique("row", keep="first", maintain_order=True)
     ours = questions.with_columns(_TEXT)
-    lowered = pl.col("text").str.to_lowercase()
-    spellings = theirs.select(lowered=lowered, spelling="text").unique("lowered", keep="first")
-    spelling = lowered.replace_strict(*spellings, default=None, return_dtype=pl.String)
+    loose = loosely(pl.col("text"))
+    spellings = theirs.select(loose=loose, spelling="text").unique("loose", keep="first")
+    spelling = loose.replace_strict(*spellings, default=None, return_dtype=pl.String)
     ours = ours.with_columns(
         pl.when(pl.col("text").is_in(theirs["text"].implode())).then("text").otherwise(spelling)
     )

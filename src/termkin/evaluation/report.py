@@ -1,23 +1,14 @@
 """An evaluation as plain text, as a table, and as a page with plots."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import polars as pl
 
 from termkin.evaluation.scores import BATET_THRESHOLDS, TOP, Evaluation, Scores
 from termkin.evaluation.statistics import Estimate
+from termkin.formats.files import counted
 from termkin.formats.html import Axis, Bar, Bars, Figure, Lines, Page, Section, Series, Table
-from termkin.formats.plain_tables import check_table
-from termkin.mapping.report import check_report
-
-
-def check_outputs(table: Path | None, report: Path | None, inputs: Sequence[Path | str | None]) -> None:
-    """Refuse, before the work starts, outputs that cannot be written or that would replace an input."""
-    if table:
-        check_table(table, inputs)
-    if report:
-        check_report(report, inputs)
 
 
 def to_text(evaluation: Evaluation) -> str:
@@ -29,7 +20,9 @@ def to_text(evaluation: Evaluation) -> str:
             for measure, group, each in system.estimates()
         ]
         if calibration := system.calibration:
-            lines.append(("calibration error", f"{calibration.error:.3f}", "", f"{calibration.rows:,} rows"))
+            lines.append(
+                ("calibration error", f"{calibration.error:.3f}", "", counted(calibration.rows, "row"))
+            )
     for each in evaluation.comparisons:
         test = (each.test, f"{each.statistic:.4g}", f"p = {each.p_value:.2g}", "")
         blocks.setdefault(f"{each.first} against {each.second}", []).append(test)
@@ -51,8 +44,11 @@ def write_report(evaluation: Evaluation, path: Path) -> None:
 
 def _facts(evaluation: Evaluation) -> list[tuple[str, str]]:
     return [
-        ("Gold", f"{evaluation.gold}, {evaluation.rows:,} rows scored"),
-        *(("Left out", f"{count:,} rows with {cause}") for cause, count in evaluation.left_out.items()),
+        ("Gold", f"{evaluation.gold}, {counted(evaluation.rows, 'row')} scored"),
+        *(
+            ("Left out", f"{counted(count, 'row')} with {cause}")
+            for cause, count in evaluation.left_out.items()
+        ),
         *(("Ontology", f"{source.name}, release {source.release}") for source in evaluation.via),
         ("Ids", "followed to live terms" if evaluation.follows_replacements else "compared as written"),
         ("Intervals", "95%"),
@@ -182,4 +178,8 @@ def _in_full(estimate: Estimate) -> str:
 
 
 def _rows(estimate: Estimate) -> str:
-    return f"{estimate.rows:,} rows" if estimate.count is None else f"{estimate.count:,} of {estimate.rows:,}"
+    return (
+        counted(estimate.rows, "row")
+        if estimate.count is None
+        else f"{estimate.count:,} of {estimate.rows:,}"
+    )

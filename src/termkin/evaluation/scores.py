@@ -7,6 +7,7 @@ from typing import Self
 import polars as pl
 
 from termkin.evaluation.statistics import Calibration, Estimate, kolmogorov_smirnov_test, mcnemar_test, z_test
+from termkin.formats.naming import releases_of
 from termkin.ontology import Source
 from termkin.results import Relation, Status
 
@@ -134,7 +135,7 @@ class Evaluation:
         for each in self.comparisons:
             test = {"measure": each.test, "value": each.statistic, "p_value": each.p_value, "rows": self.rows}
             lines.append({"system": each.first, "group": f"against {each.second}", **test})
-        releases = "; ".join(f"{source.name} {source.release}" for source in self.via) or None
+        releases = releases_of(self.via) or None
         return pl.DataFrame(lines, schema=TABLE_SCHEMA).with_columns(via=pl.lit(releases, pl.String))
 
 

@@ -1,11 +1,11 @@
 """Bio-ML's tables of candidates: a source, perhaps its answer, and a list of targets in Python's style."""
 
-from os import PathLike
 from typing import IO
 
 import polars as pl
 
 from termkin.errors import InputError
+from termkin.formats.files import File
 from termkin.formats.mappings.lines import number, pick
 from termkin.formats.tables import find_column, read_table
 from termkin.formats.tables.writing import write_delimited
@@ -14,9 +14,12 @@ CANDIDATES = "TgtCandidates"
 _ENTRY = r"""['"]([^'"]+)['"](?:\s*,\s*(?:np\.float\d+\()?([-+.\d][-+.\de]*))?"""
 
 
-def read_candidates(path: str | PathLike[str]) -> pl.DataFrame:
+def read_candidates(path: File) -> pl.DataFrame:
+    return candidates_in(read_table(path, expected=["SrcEntity"]), path)
+
+
+def candidates_in(table: pl.DataFrame, path: File) -> pl.DataFrame:
     """A line for each `row` and candidate `id`, with the row's `subject_id` and `answer`, and any `score`."""
-    table = read_table(str(path), expected=["SrcEntity"])
     if not (find_column(table, "SrcEntity") and find_column(table, CANDIDATES)):
         raise InputError(f"{path}: expected the columns SrcEntity and {CANDIDATES}")
     rows = pick(table, subject_id="SrcEntity", answer="TgtEntity", entry=CANDIDATES).drop_nulls("subject_id")

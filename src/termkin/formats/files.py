@@ -9,6 +9,7 @@ import sys
 import zipfile
 import zlib
 from contextlib import ExitStack
+from os import PathLike
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, BinaryIO
 
@@ -31,18 +32,25 @@ MAX_COLUMNS = 16_384
 MAX_CELLS = 100_000_000
 
 STANDARD_INPUT = "-"
+NOT_IN_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+
+File = str | PathLike[str]
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # In order of preference: nearly any bytes are valid in the last.
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0e-\x19]")
 _DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
-def name_of(path: Path | str) -> str:
+def name_of(path: File) -> str:
     """What messages call the file."""
     return "standard input" if str(path) == STANDARD_INPUT else str(path)
 
 
-def open_bytes(path: Path | str) -> BinaryIO:
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def open_bytes(path: File) -> BinaryIO:
     """Open a file, or `-`, decompressing gzip, bzip2, xz and a zip of one file whatever it is called.
 
     The stream has `peek`, and need not be seekable. Reading a damaged archive or a bomb raises `InputError`.
@@ -65,13 +73,13 @@ def open_bytes(path: Path | str) -> BinaryIO:
     return file if stream is None else io.BufferedReader(_Decompressed(stream, file, name), MEGABYTE)
 
 
-def read_bytes(path: Path | str) -> bytes:
+def read_bytes(path: File) -> bytes:
     """The whole of a file, decompressed."""
     with open_bytes(path) as stream:
         return _read_whole(stream, name_of(path))
 
 
-def read_text(path: Path | str) -> str:
+def read_text(path: File) -> str:
     """The whole of a UTF-8, UTF-16 or Windows-1252 file, with every line ending as a line feed."""
     return decode(read_bytes(path), name_of(path))
 
@@ -91,18 +99,22 @@ def decode(data: bytes, name: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def zip_members(data: bytes, name: str) -> dict[str, bytes]:
+def zip_members(data: bytes, name: str) -> list[bytes]:
     """The parts of a zipped document, all of which together must be within the limits."""
-    limit = min(MAX_FILE_BYTES, _allowance(len(data)))
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > limit:
-                raise _bomb(name)
-            return {part.filename: archive.open(part).read(part.file_size + 1) for part in archive.infolist()}
-    except InputError:
-        raise
+            size = sum(part.file_size for part in archive.infolist())
+            if size <= min(MAX_FILE_BYTES, _allowance(len(data))):
+                return [archive.open(part).read(part.file_size + 1) for part in archive.infolist()]
     except _DAMAGE as error:
         raise _damaged(name) from error
+    raise _bomb(name)
+
+
+def check_unpacked(size: int, name: str) -> None:
+    """For a format that stores a text once, however many cells hold it."""
+    if size > MAX_FILE_BYTES:
+        raise _bomb(name)
 
 
 def _is_binary(text: str) -> bool:
@@ -110,7 +122,7 @@ def _is_binary(text: str) -> bool:
     return 20 * len(_CONTROL_CHARACTERS.findall(text, 0, 2000)) > min(len(text), 2000) or "\0" * 512 in text
 
 
-def _open_seekable(path: Path | str) -> BinaryIO:
+def _open_seekable(path: File) -> BinaryIO:
     if str(path) == STANDARD_INPUT:
         return io.BufferedReader(io.BytesIO(_read_whole(sys.stdin.buffer, name_of(path))))
     try:

@@ -1,19 +1,20 @@
 """Carrying mappings to a new release of their ontology."""
 
-import os
 from collections.abc import Iterable
 
 import polars as pl
 
 from termkin.curation.migration.advice import advise
 from termkin.curation.migration.following import follow
-from termkin.curation.migration.outcomes import Outcome, terms_at
+from termkin.curation.migration.outcomes import Outcome
 from termkin.curation.migration.remarks import respelled
 from termkin.curation.migration.result import Migration
 from termkin.errors import InputError
+from termkin.formats.files import File
 from termkin.formats.mappings import MappingFile, read_mapping_file
+from termkin.formats.naming import located, names_of, terms_at
 from termkin.formats.ontologies import load
-from termkin.mapping.mapper import File, Mapper
+from termkin.mapping.mapper import Mapper
 from termkin.ontology import Ontology
 
 __all__ = ["Migration", "Outcome", "migrate"]
@@ -35,19 +36,22 @@ def migrate(
     :param old: The release that the mappings were made against. It tells which terms are new or revised.
     """
     if not isinstance(mappings, MappingFile):
-        mappings = read_mapping_file(os.fspath(mappings), column=column, id_column=id_column, sheet=sheet)
+        mappings = read_mapping_file(mappings, column=column, id_column=id_column, sheet=sheet)
     if (original := mappings.original) is None:
         raise InputError("only mappings that were read from a file can be migrated")
     mapper = to if isinstance(to, Mapper) else Mapper(to)
-    before = old if old is None or isinstance(old, Ontology) else load(old)
+    before = None if old is None else load(old)
     lines = mappings.lines.with_columns(
         pl.col("line").fill_null(pl.int_range(pl.len(), dtype=pl.UInt32)),
         subject=pl.coalesce("subject_id", "text").fill_null(""),
     )
     lines = follow(lines, mapper.ontology, before)
-    if len(named := lines.drop_nulls("id")) and (named["outcome"] == Outcome.FOREIGN).all():
-        names = " or ".join(source.name for source in mapper.ontology.sources)
-        raise InputError(f"{original.path}: its terms, such as {named['id'][0]}, are not from {names}")
+    if len(named := lines.drop_nulls("id")):
+        theirs = f"{original.path}: its terms, such as {named['id'][0]}, are not from"
+        if (named["outcome"] == Outcome.FOREIGN).all():
+            raise InputError(f"{theirs} {names_of(mapper.ontology)}")
+        if before is not None and (located(before, named["id"], named["iri"]) < 0).all():
+            raise InputError(f"{theirs} {names_of(before)}; check --from")
     return Migration(
         mappings, original, mapper.ontology, _spelled_out(advise(lines, mapper, before), mapper.ontology)
     )

@@ -3,6 +3,7 @@
 import polars as pl
 
 from termkin.curation.migration.outcomes import IS_FLAGGED, OUTCOMES, Outcome
+from termkin.kinship.names import IS_FIRM
 from termkin.mapping.mapper import LEAST_CONFIDENCE, Mapper
 from termkin.ontology import Ontology, Scope
 from termkin.ontology.identifiers import curies
@@ -10,7 +11,6 @@ from termkin.results import Relation, Status
 from termkin.text.normalise import normalise
 
 _SUGGESTIONS = 3
-_SAME = [Scope.LABEL.value, Scope.EXACT.value, Scope.SYNONYM.value]
 
 
 def advise(lines: pl.DataFrame, mapper: Mapper, old: Ontology | None) -> pl.DataFrame:
@@ -95,6 +95,6 @@ def _descends(ontology: Ontology, terms: pl.Series, others: pl.Series) -> pl.Ser
 def _has_name(ontology: Ontology, terms: pl.Series, texts: pl.Series) -> pl.Series:
     """Whether each text is a label or exact synonym of its term."""
     names = ontology.names.with_columns(pl.col("term").cast(pl.Int64))
-    names = names.filter(pl.col("scope").is_in(_SAME), pl.col("term").is_in(terms.implode()))
+    names = names.filter(IS_FIRM, pl.col("term").is_in(terms.implode()))
     keys = names["term"].cast(pl.String) + " " + normalise(names["text"])
     return (terms.cast(pl.String) + " " + normalise(texts)).is_in(keys.implode()).fill_null(False)

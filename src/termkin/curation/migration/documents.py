@@ -8,8 +8,8 @@ import polars as pl
 
 from termkin.curation.migration.remarks import remarks
 from termkin.formats.files import decode
-from termkin.formats.mappings.export import NAMESPACE
 from termkin.formats.mappings.lines import MIGRATION_COLUMNS
+from termkin.formats.naming import NAMESPACE, releases_of
 from termkin.ontology import Ontology
 
 Edits = dict[tuple[str | None, str | None], tuple[dict[str, Any], dict[str, str]]]
@@ -38,7 +38,7 @@ def migrated_oaei(data: bytes, targets: pl.DataFrame, new: Ontology) -> bytes:
     document.documentElement.setAttribute("xmlns:termkin", NAMESPACE)
     for release in document.getElementsByTagNameNS(NAMESPACE, "release"):
         for node in release.childNodes:
-            node.nodeValue = "; ".join(f"{source.name} {source.release}" for source in new.sources)
+            node.nodeValue = releases_of(new.sources)
     for entity in document.getElementsByTagNameNS("*", "entity1"):
         cell = entity.parentNode
         parts = {part.localName: part for part in cell.childNodes if isinstance(part, minidom.Element)}

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from termkin.arrays import Bools, Ints
-from termkin.curation.migration.outcomes import OUTCOMES, Outcome, terms_at
+from termkin.curation.migration.outcomes import OUTCOMES, Outcome
+from termkin.formats.naming import located, terms_at
 from termkin.ontology import Ontology
 from termkin.ontology.identifiers import curies
 from termkin.text.normalise import normalise
@@ -54,8 +55,8 @@ def follow(lines: pl.DataFrame, new: Ontology, old: Ontology | None) -> pl.DataF
 
 
 def _fates(asked: pl.DataFrame, new: Ontology, old: Ontology | None) -> pl.DataFrame:
-    ids, places = curies(asked["id"]), _find(asked, new)
-    was = np.full(len(asked), -1) if old is None else _find(asked, old)
+    ids, places = curies(asked["id"]), located(new, asked["id"], asked["iri"])
+    was = np.full(len(asked), -1) if old is None else located(old, asked["id"], asked["iri"])
     found, before = terms_at(new, places), terms_at(old or new, was)
     alternatives = _key(new.annotations.filter(key="alt_id")["value"])
     absorbed = _key(ids).is_in(alternatives.implode()).to_numpy()
@@ -65,7 +66,7 @@ def _fates(asked: pl.DataFrame, new: Ontology, old: Ontology | None) -> pl.DataF
     intact = is_own & (np.append(new.live, False)[places] | is_property)
     label = asked["label"].fill_null(before["label"])
     changes = _changes(label, was, places, new, old)
-    stayed = pl.DataFrame({"note": changes, "term": places.astype(np.int64)}).with_columns(
+    stayed = pl.DataFrame({"note": changes, "term": places}).with_columns(
         outcome=pl.when(changes.is_null())
         .then(pl.lit(Outcome.UNCHANGED))
         .otherwise(pl.lit(Outcome.REVISED))
@@ -145,11 +146,6 @@ def _parents(ontology: Ontology, places: Ints) -> pl.Series:
     parents = pl.DataFrame({"row": lists.rows, "id": ontology.terms["id"].gather(lists.values)})
     joined = parents.filter(places[lists.rows] >= 0).group_by("row").agg(pl.col("id").sort().str.join(" "))
     return pl.repeat(None, len(places), dtype=pl.String, eager=True).scatter(joined["row"], joined["id"])
-
-
-def _find(asked: pl.DataFrame, ontology: Ontology) -> Ints:
-    places = ontology.positions(asked["id"])
-    return np.where(places < 0, ontology.positions(asked["iri"]), places)
 
 
 def _key(ids: pl.Series) -> pl.Series:

@@ -5,8 +5,8 @@ import re
 import polars as pl
 
 from termkin.curation.migration.outcomes import Outcome
-from termkin.formats.mappings.export import BARE_CODES, quoted
 from termkin.formats.mappings.lines import MIGRATION_COLUMNS
+from termkin.formats.naming import BARE_CODES, code_iri
 
 
 def remarks(targets: pl.DataFrame, by: str, count: int) -> pl.DataFrame:
@@ -34,7 +34,7 @@ def remarks(targets: pl.DataFrame, by: str, count: int) -> pl.DataFrame:
 def respelled(written: str, id: str, iri: str | None) -> str:
     """The new `id` in the style in which the old one was `written`."""
     if written.startswith(BARE_CODES):
-        return iri or BARE_CODES + str(quoted(pl.Series([id])).item())
+        return iri or code_iri(id)
     if "://" in written:
         return iri or id
     if ":" in written:

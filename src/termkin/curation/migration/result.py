@@ -10,10 +10,11 @@ from termkin.curation.migration.outcomes import IS_FLAGGED, OUTCOMES, Outcome
 from termkin.curation.migration.remarks import remarks
 from termkin.curation.migration.writing import check_migration_output, write_in_place
 from termkin.errors import TermkinWarning
+from termkin.formats.files import File, counted
 from termkin.formats.mappings import MappingFile, write_mappings
 from termkin.formats.mappings.file import Original
 from termkin.formats.mappings.lines import MIGRATION_COLUMNS
-from termkin.mapping.mapper import File
+from termkin.formats.mappings.omop import vocabularies_of
 from termkin.ontology import Ontology
 from termkin.results import Mappings, Status
 
@@ -49,7 +50,7 @@ class Migration:
 
     def summary(self) -> str:
         counts = ", ".join(f"{count:,} {outcome}" for outcome, count in self.counts().items() if count)
-        return f"{len(self):,} rows: {counts}"
+        return f"{counted(len(self), 'row')}: {counts}"
 
     def mappings(self) -> Mappings:
         """The migrated mappings, with the migration's columns as their `details`."""
@@ -74,4 +75,13 @@ class Migration:
         message = f"{path or format}: this is another format, which holds the mappings but not all else"
         warnings.warn(message, TermkinWarning, stacklevel=2)
         table = file.table.select(pl.exclude(f"^(ext_)?({'|'.join(MIGRATION_COLUMNS)})$"))
-        write_mappings(self.mappings(), path, table=table, format=format, code_column=file.code_column)
+        mappings = self.mappings()
+        vocabularies = vocabularies_of(mappings, self.ontology)
+        write_mappings(
+            mappings,
+            path,
+            table=table,
+            format=format,
+            code_column=file.code_column,
+            vocabularies=vocabularies,
+        )

@@ -4,13 +4,12 @@ import re
 from pathlib import Path
 from typing import Any
 
-import polars as pl
 import yaml
 
 from termkin.errors import InputError
 from termkin.formats.files import decode, read_text
-from termkin.formats.mappings.export import BARE_CODES, NAMESPACE, quoted
 from termkin.formats.mappings.lines import MIGRATION_COLUMNS
+from termkin.formats.naming import NAMESPACE, code_iri
 
 _BINARY_TABLE = re.compile(rb"PK\x03\x04|PAR1|\xd0\xcf")
 
@@ -46,7 +45,7 @@ class Header:
         """A term under a prefix that the file declares already, or else under one that it now does."""
         prefix, _, local = id.partition(":")
         if not (iri and local and iri.endswith(local)) or "://" in id:
-            iri = iri or BARE_CODES + quoted(pl.Series([id])).item()
+            iri = iri or code_iri(id)
             prefix, local = "termkin.1", re.split(r"[/#:]", iri)[-1]
         return f"{self._declare(prefix, iri.removesuffix(local))}:{local}"
 
@@ -79,11 +78,8 @@ class Header:
         stated = [value for key, value in self._root.value if key.value == name and type(value) is type(slot)]
         if not stated:
             others = [pair for pair in self._root.value if pair[0].value != name]
-            self._root.value, self._root.flow_style, slot.flow_style = (
-                [*others, (_node(name), slot)],
-                False,
-                False,
-            )
+            self._root.value = [*others, (_node(name), slot)]
+            self._root.flow_style = slot.flow_style = False
         entries: list[Any] = (stated[0] if stated else slot).value
         return entries
 

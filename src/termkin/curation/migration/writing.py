@@ -10,9 +10,10 @@ from termkin.curation.migration.documents import migrated_fhir, migrated_oaei
 from termkin.curation.migration.sssom import Header
 from termkin.curation.migration.tables import migrated_table
 from termkin.errors import TermkinWarning
+from termkin.formats.files import File
 from termkin.formats.mappings import check_output
 from termkin.formats.mappings.file import Original
-from termkin.formats.tables.writing import TABLE_WRITERS, open_output
+from termkin.formats.tables.writing import TABLE_WRITERS, check_path, open_output, plain_name
 from termkin.ontology import Ontology
 
 _DOCUMENTS = {"oaei": migrated_oaei, "fhir": migrated_fhir}
@@ -20,17 +21,19 @@ _SUFFIXES = {"oaei": (".rdf", ".xml"), "fhir": (".json",), "sssom": (".sssom.tsv
 
 
 def check_migration_output(
-    original: Original, output: Path | None, format: str | None, inputs: Iterable[Path | str | None] = ()
+    original: Original, output: Path | None, format: str | None, inputs: Iterable[File | None] = ()
 ) -> str | None:
     """Refuse what `check_output` would. Returns the kind of file to write, or None for another format."""
-    name, format = output.name.lower() if output else "", format and format.lower()
+    name, format = plain_name(output) if output else "", format and format.lower()
     implied = next((kind for kind, suffixes in _SUFFIXES.items() if name.endswith(suffixes)), None)
     inputs = [original.path, *inputs]
+    if original.frame is None and ((format or implied) == original.format or not (format or name)):
+        if output:
+            check_path(output, inputs)
+        return original.format
+    check_output(output, inputs, format, rows=0 if original.frame is None else len(original.frame))
     if original.frame is None:
-        is_same = (format or implied) == original.format or not (format or name)
-        check_output(output, inputs, "oaei" if is_same else format)  # To this check, documents are alike.
-        return original.format if is_same else None
-    check_output(output, inputs, format, rows=len(original.frame))
+        return None
     if format in TABLE_WRITERS:
         return format
     container = Path(name).suffix[1:] if name else "tsv"

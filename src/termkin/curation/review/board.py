@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from termkin.curation.review.history import STATES, History
+from termkin.curation.review.history import STATES, History, of_items
 from termkin.curation.review.importing import SUBJECT_COLUMNS
 from termkin.curation.review.options import NEXT_BEST, NONE_FITS, suggested
 from termkin.formats.mappings.file import described
@@ -33,12 +33,9 @@ class Board:
     history: History
     revision: int = 0
 
-    def options_of(self, items: pl.Series) -> pl.DataFrame:
-        return self.options.filter(pl.col("item").is_in(items.implode()))
-
     def shown(self, items: pl.Series | None = None) -> pl.DataFrame:
         """A line for each term of an item's decision, or else of its suggestion, `NONE_FITS` included."""
-        options = self.options if items is None else self.options_of(items)
+        options = self.options if items is None else of_items(self.options, items, len(self.items))
         lines = self.history.current if items is None else self.history.of(items)
         options = options.filter(~self.history.is_decided[options["item"].to_numpy()])
         is_term = pl.col("role") == "term"
@@ -53,15 +50,15 @@ class Board:
             status=pl.when(is_term).then(pl.lit(Status.ACCEPT.value)).otherwise(pl.lit(Status.NONE.value)),
             reason=pl.when(is_term).then(pl.lit(_APPROVED)).otherwise(pl.lit(_NONE)),
         )
-        return pl.concat([suggested(options, self.items, self.history), decided], how="diagonal")
+        return pl.concat([suggested(options, self.items, lines), decided], how="diagonal")
 
     @cached_property
     def summary(self) -> pl.DataFrame:
-        return self.summary_of(None)
+        return self.summary_of(self.shown())
 
-    def summary_of(self, items: pl.Series | None) -> pl.DataFrame:
-        """A row for each item, in the file's order, with its least likely term."""
-        shown, places = self.shown(items), np.full(len(self.items), -1)
+    def summary_of(self, shown: pl.DataFrame) -> pl.DataFrame:
+        """A row for each item that is `shown`, in the file's order, with its least likely term."""
+        places = np.full(len(self.items), -1)
         falling = np.argsort(-shown["confidence"].fill_null(0).to_numpy(), kind="stable")
         np.maximum.at(places, shown["item"].to_numpy()[falling], np.arange(len(falling)))
         found = np.flatnonzero(places >= 0)
@@ -71,13 +68,13 @@ class Board:
 
     def counts(self) -> dict[str, int]:
         """How many items are in each state. One that has only rejections is also open."""
-        states = dict.fromkeys(STATES, 0)
-        for state, count in zip(STATES, np.bincount(self.history.states, minlength=len(STATES)), strict=True):
-            states[state] += int(count)
-        commented = int((self.history.current["role"] == "comment").sum())
-        return states | {
-            "open": states["open"] + states["rejected"],
-            "commented": commented,
+        _, _, rejected, none, approved = np.bincount(self.history.states, minlength=len(STATES)).tolist()
+        return {
+            "open": len(self.items) - none - approved,
+            "rejected": rejected,
+            "none fits": none,
+            "approved": approved,
+            "commented": int((self.history.current["role"] == "comment").sum()),
             "all": len(self.items),
         }
 

@@ -3,12 +3,14 @@
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from threading import RLock
 
 import polars as pl
 
 from termkin.errors import InputError, TermkinError
+from termkin.parallel import slices
 from termkin.storage import atomic_write
 
 FORMAT = 1
@@ -16,6 +18,7 @@ FORMAT = 1
 
 _APPLICATION = int.from_bytes(b"tkrv")
 _SECONDS_TO_WAIT = 30  # For another process's write.
+_ROWS_AT_ONCE = 64  # Older releases of SQLite bind at most 999 values.
 _TYPES = {"INTEGER": pl.Int64(), "REAL": pl.Float64(), "TEXT": pl.String(), "BLOB": pl.Binary()}
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION};
@@ -117,13 +120,16 @@ class Database:
 
 
 def _insert(connection: sqlite3.Connection, table: str, frame: pl.DataFrame) -> None:
-    # Binding a null is the slowest part of an insert.
-    filled = frame.select(cells.name for cells in frame if cells.count())
-    if filled.width:
-        statement = (
-            f"INSERT INTO {table} ({', '.join(filled.columns)}) VALUES ({', '.join('?' * filled.width)})"
-        )
-        connection.executemany(statement, zip(*(cells.to_list() for cells in filled), strict=True))
+    """Most of the time goes into binding values, so one that all rows share is bound once for many."""
+    if frame.is_empty():
+        return
+    shared = {cells.name: cells[0] for cells in frame[:, 1:] if cells.eq_missing(cells[:1]).all()}
+    varying = frame.drop(list(shared))
+    values = list(chain.from_iterable(zip(*(cells.to_list() for cells in varying), strict=True)))
+    start = f"INSERT INTO {table} ({', '.join([*shared, *varying.columns])}) SELECT {'?, ' * len(shared)} *"
+    for part in slices(len(values), _ROWS_AT_ONCE * varying.width):
+        rows = [f"({', '.join('?' * varying.width)})"] * ((part.stop - part.start) // varying.width)
+        connection.execute(f"{start} FROM (VALUES {', '.join(rows)})", [*shared.values(), *values[part]])
 
 
 @contextmanager

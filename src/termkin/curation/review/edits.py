@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from termkin.arrays import among
-from termkin.curation.review.history import History, as_lines
+from termkin.arrays import among, marked
+from termkin.curation.review.history import History, as_lines, of_items
 from termkin.curation.review.options import NONE_FITS, usable_terms
 from termkin.errors import InputError, TermkinError
 from termkin.ontology import Ontology
@@ -77,7 +77,7 @@ def edited(
 ) -> pl.DataFrame:
     """All the lines of each item that the edit changes, of which the new ones have no reviewer yet."""
     items = shown.select("item").unique(maintain_order=True)
-    kept = as_lines(before).filter(~pl.col("role").is_in(["open", *_REPLACES[edit.kind]]))
+    kept = before.filter(~pl.col("role").is_in(["open", *_REPLACES[edit.kind]]))
     if edit.kind == "comment":
         new = items.with_columns(role=pl.lit("comment"), comment=pl.lit(edit.comment.strip()))
         new = new.filter(pl.col("comment") != "")
@@ -89,8 +89,9 @@ def edited(
         new = _judged(edit, shown, options, texts, ontology)
         items = new.select("item").unique(maintain_order=True)
         kept = kept.join(new, on=["item", "id"], how="anti", maintain_order="left")
-    bare = items.join(as_lines(kept, new), on="item", how="anti").with_columns(role=pl.lit("open"))
-    after = as_lines(kept.join(items, on="item", how="semi", maintain_order="left"), new, bare)
+    after = as_lines(of_items(kept, items["item"], len(texts)), new)
+    bare = items.filter(~marked(len(texts), after["item"].to_numpy())[items["item"].to_numpy()])
+    after = as_lines(after, bare.with_columns(role=pl.lit("open")))
     is_changed = _contents(after, len(texts)) != _contents(before, len(texts))
     return after.filter(is_changed[after["item"].to_numpy()])
 
@@ -128,7 +129,7 @@ def _judged(
             relation=pl.when(is_meant).then(pl.lit(str(edit.relation))).otherwise("relation")
         )
     is_none, positions = (terms["id"] == NONE_FITS).to_numpy(), usable_terms(terms["id"], ontology)
-    terms = terms.join(ontology.terms.select("id", "label"), on="id", how="left", maintain_order="left")
+    terms = terms.with_columns(label=ontology.terms["label"].gather(pl.Series(positions).replace(-1, None)))
     if edit.kind == "reject":
         return terms.filter(~is_none).with_columns(role=pl.lit("rejected"))
     unusable = terms.filter((positions < 0) & ~is_none)

@@ -17,16 +17,24 @@ LINE_SCHEMA = pl.Schema(
     | dict.fromkeys(["id", "label", "relation", "comment", "reviewer", "date"], pl.String())
 )
 STATES = ("open", "open", "rejected", "none fits", "approved")
+_NO_LINES = pl.DataFrame(schema=LINE_SCHEMA)
 _NONE = STATES.index("none fits")
 
 
 def as_lines(*parts: pl.DataFrame) -> pl.DataFrame:
     """The parts together in `LINE_SCHEMA`, with nulls in the columns that they lack."""
     typed = (
-        part.select(pl.col(name).cast(LINE_SCHEMA[name]) for name in part.columns if name in LINE_SCHEMA)
+        pl.DataFrame([cells.cast(LINE_SCHEMA[cells.name]) for cells in part if cells.name in LINE_SCHEMA])
         for part in parts
     )
-    return pl.concat([pl.DataFrame(schema=LINE_SCHEMA), *typed], how="diagonal")
+    return pl.concat([_NO_LINES, *typed], how="diagonal")
+
+
+def of_items(table: pl.DataFrame, items: pl.Series, size: int) -> pl.DataFrame:
+    """The rows about these of `size` items. It takes a fraction of the time of `is_in`."""
+    is_wanted = np.zeros(size, bool)
+    is_wanted[items.to_numpy()] = True
+    return table[np.flatnonzero(is_wanted[table["item"].to_numpy()])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +46,9 @@ class History:
     lines: pl.DataFrame
 
     def extended(self, actions: pl.DataFrame, lines: pl.DataFrame) -> "History":
-        lines = lines.select(self.lines.columns).cast({"role": ROLES})
-        return History(
-            self.size,
-            pl.concat([self.actions, actions], rechunk=True),
-            pl.concat([self.lines.cast({"role": ROLES}), lines], rechunk=True),
-        )
+        actions = pl.concat([self.actions, actions], rechunk=True)
+        lines = lines[self.lines.columns].cast({"role": ROLES})
+        return History(self.size, actions, pl.concat([self.lines, lines], rechunk=True))
 
     @property
     def last(self) -> int:
@@ -68,9 +73,8 @@ class History:
     @cached_property
     def current(self) -> pl.DataFrame:
         """The lines that stand."""
-        return self.lines.filter(
-            self.versions[self.lines["item"].to_numpy()] == self.lines["action"].to_numpy()
-        )
+        stands = self.versions[self.lines["item"].to_numpy()] == self.lines["action"].to_numpy()
+        return self.lines.filter(stands)
 
     @cached_property
     def states(self) -> Ints:
@@ -84,11 +88,13 @@ class History:
         return self.states >= _NONE
 
     def of(self, items: pl.Series) -> pl.DataFrame:
-        return self.current.filter(pl.col("item").is_in(items.implode()))
+        return of_items(self.current, items, self.size)
 
     def authors(self, items: Ints) -> pl.Series:
         """Who last changed each item, or null."""
-        return self.actions["reviewer"].gather(pl.Series(self.versions[items] - 1).replace(-1, None))
+        return pl.concat([pl.Series([None], dtype=pl.String), self.actions["reviewer"]]).gather(
+            self.versions[items]
+        )
 
     def to_undo(self, reviewer: str) -> int | None:
         edits = self._edits(reviewer)

@@ -13,9 +13,10 @@ from termkin.errors import InputError, TermkinWarning
 from termkin.formats.files import MAX_TEXT_LENGTH
 from termkin.formats.mappings import MappingFile
 from termkin.formats.mappings.file import NO_ANSWER, described
+from termkin.formats.naming import names_of, releases_of
 from termkin.formats.tables import require_column
 from termkin.mapping.mapper import Mapper
-from termkin.ontology import Ontology, Source
+from termkin.ontology import Ontology
 from termkin.results import UNNAMED, Mappings, Status
 from termkin.text.normalise import normalise
 
@@ -34,8 +35,9 @@ SUBJECT_COLUMNS = ("subject_id", "subject_iri", "subject_ontology", "target_onto
 def check_ontology(candidates: pl.DataFrame, ontology: Ontology, name: object) -> None:
     ids = candidates["id"].unique(maintain_order=True)
     if len(ids) and (ontology.positions(ids) < 0).all():
-        known = " or ".join(source.name for source in ontology.sources)
-        raise InputError(f"{name}: none of its terms, such as {ids[0]}, is in {known}; check --to")
+        raise InputError(
+            f"{name}: none of its terms, such as {ids[0]}, is in {names_of(ontology)}; check --to"
+        )
 
 
 def _check_labels(lines: pl.DataFrame, ontology: Ontology, name: object) -> None:
@@ -95,10 +97,6 @@ def new_action(
     date, releases = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", releases_of(ontology.sources)
     action = {"action": number, "kind": kind, "reviewer": reviewer, "date": date, "releases": releases}
     return pl.DataFrame([action | {"target": target}], schema_overrides={"target": pl.Int64})
-
-
-def releases_of(sources: tuple[Source, ...]) -> str:
-    return "; ".join(f"{source.name} {source.release}" for source in sources)
 
 
 def search(mapper: Mapper, items: pl.DataFrame) -> tuple[Mappings, pl.DataFrame]:

@@ -15,13 +15,13 @@ from termkin.arrays import Bools, Floats, Ints, Ragged, among
 from termkin.curation.review.history import History
 from termkin.curation.review.neighbours import Neighbours
 from termkin.curation.review.options import usable_terms
+from termkin.curation.review.pace import Pace
 from termkin.ontology import Ontology
-from termkin.parallel import slices
 from termkin.results import Relation
 from termkin.text.normalise import normalise, split_words
 
 MAX_LESSONS = 2000
-_CELLS_AT_ONCE = 16_384
+_CELLS_AT_ONCE = 4096
 _WORDS = 24
 _STEPS = 30
 _MOST = 0.99
@@ -29,23 +29,25 @@ _HALF_TRUST = 15  # The first decisions are on the oddest rows, which say little
 
 
 class Learner:
-    def __init__(self, texts: pl.Series, ontology: Ontology) -> None:
-        self._texts, self._ontology = texts, ontology
-        self._neighbours = Neighbours(texts)
+    def __init__(self, texts: pl.Series, ontology: Ontology, pace: Pace) -> None:
+        self._texts, self._ontology, self._pace = texts, ontology, pace
+        self._neighbours = Neighbours(texts, pace)
 
     def improved(self, options: pl.DataFrame, history: History) -> pl.DataFrame:
         """The `first_options`, with terms borrowed from similar rows and a new `confidence` and `merit`."""
         lessons = self._lessons(history)
         if lessons.is_empty():
             return options
+        self._pace.give_way()
         usable = options.filter(pl.col("term") >= 0)
         leads = usable.filter(pl.col("item").is_first_distinct())["term"].to_numpy()
         cells = self._neighbours.with_votes(usable, lessons, leads)
+        self._pace.give_way()
         is_taught = pl.col("item").is_in(lessons["item"].implode())
         keys, weights = self._fit(cells.filter(is_taught), lessons, leads)
         shifts = [
             _matrix(*self._features(cells[part], leads), keys, part.stop - part.start) @ weights
-            for part in slices(len(cells), _CELLS_AT_ONCE)
+            for part in self._pace.slices(len(cells), _CELLS_AT_ONCE)
         ]
         owners = cells["item"].to_numpy()
         is_rejected = _is_among(cells, lessons.filter(role="rejected"))
@@ -57,6 +59,7 @@ class Learner:
             confidence=confidence.clip(upper_bound=pl.col("confidence").clip(_MOST)),
             merit=pl.col("share") * pl.col("lead"),
         )
+        self._pace.give_way()
         unusable = options.filter(pl.col("term") < 0)  # They keep their lead, so that somebody sees them.
         unusable = unusable.with_columns(merit=(pl.col("origin") == "answer") * 1e9)
         return pl.concat([unusable, cells.select(options.columns)]).sort("item", maintain_order=True)
@@ -87,6 +90,7 @@ class Learner:
         is_unlisted = is_open | (np.bincount(owners, is_right) == 0)
 
         def loss(weights: Floats) -> tuple[float, Floats]:
+            self._pace.give_way()
             odds = np.exp(start + inputs @ weights)
             total, right = np.bincount(owners, odds) + 1, np.bincount(owners, odds * is_right) + is_unlisted
             errors = odds / total[owners] - odds * is_right / right[owners]
@@ -134,8 +138,9 @@ class Learner:
 
     @cached_property
     def _words(self) -> Ragged:
-        different = normalise(self._texts).str.split(" ").list.unique(maintain_order=True).list.head(_WORDS)
-        words = split_words(different.list.join(" "))[1]
+        parts = (normalise(self._texts[part]) for part in self._pace.slices(len(self._texts), _CELLS_AT_ONCE))
+        lists = (part.str.split(" ").list.unique(maintain_order=True).list.head(_WORDS) for part in parts)
+        words = split_words(pl.concat(part.list.join(" ") for part in lists))[1]
         return Ragged(words.offsets, words.values.astype(np.int64))
 
     @cached_property

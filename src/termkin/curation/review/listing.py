@@ -24,7 +24,8 @@ class Listing:
     words: str = ""
     order: Literal["doubt", "confidence", "file", "text", "term"] = "doubt"
 
-    def items(self, board: Board, among: pl.Series | None = None) -> pl.Series:
+    def items(self, board: Board, among: pl.DataFrame | None = None) -> pl.Series:
+        """`among` is what the board has `shown` of some items, to choose from only those."""
         rows = board.summary if among is None else board.summary_of(among)
         is_open = pl.col("state").is_in(["open", "rejected"])
         commented = board.history.current.filter(role="comment")["item"]
@@ -51,6 +52,5 @@ class Listing:
             "text": pl.col("text").str.to_lowercase(),
             "term": pl.col("label").str.to_lowercase(),
         }
-        return rows.select("item", key=keys[self.order]).sort("key", nulls_last=True, maintain_order=True)[
-            "item"
-        ]
+        ordered = rows.select("item", key=keys[self.order]).sort("key", nulls_last=True, maintain_order=True)
+        return ordered["item"]

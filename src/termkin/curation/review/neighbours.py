@@ -1,18 +1,20 @@
 """A decided text lends its terms to the texts near it, and all but settles one that is nearly the same."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from termkin.arrays import Floats, Ints
+from termkin.curation.review.pace import Pace
 from termkin.encoders.models import SHIPPED, Model
 from termkin.encoders.static import StaticEncoder
 from termkin.engine.found import KNOWN
 from termkin.parallel import slices
 from termkin.retrieval.vectors import Vectors
 
-_TEXTS_AT_ONCE, _LESSONS_AT_ONCE = 4096, 64
+_TEXTS_AT_ONCE, _LESSONS_AT_ONCE = 2048, 64
 _NEIGHBOURS = 300
 _NEAR, _SAME_RELATION, _SAME = 0.5, 0.9, 0.9999  # Cosines.
 _BORROWED, _BORROWED_PRIOR = 3, 0.002
@@ -20,8 +22,8 @@ _PULL, _REACH, _OTHER_LEAD = 4, 0.01, 0.1
 
 
 class Neighbours:
-    def __init__(self, texts: pl.Series) -> None:
-        self._texts = texts
+    def __init__(self, texts: pl.Series, pace: Pace) -> None:
+        self._texts, self._pace = texts, pace
         self._near: dict[int, tuple[Ints, Floats]] = {}
 
     def with_votes(self, options: pl.DataFrame, lessons: pl.DataFrame, leads: Ints) -> pl.DataFrame:
@@ -43,10 +45,12 @@ class Neighbours:
         cells = pl.concat(
             [options, self._borrowed(votes.filter(~is_against), options)], how="diagonal_relaxed"
         )
+        self._pace.give_way()
         cells = cells.join(pulls, on=["item", "term"], how="left", maintain_order="left")
         pull, push = (pl.col(name).fill_null(0) for name in ("pull", "push"))
         unlisted = 1 - np.bincount(options["item"].to_numpy(), options["prior"].to_numpy())
         odds = (pl.col("prior") + pull) / (1 + push) ** 2 / unlisted[cells["item"].to_numpy()]
+        self._pace.give_way()
         return cells.with_columns(start=odds.log()).sort("item", maintain_order=True)
 
     def _borrowed(self, votes: pl.DataFrame, options: pl.DataFrame) -> pl.DataFrame:
@@ -71,9 +75,7 @@ class Neighbours:
         new = np.array([lesson for lesson in lessons if lesson not in self._near], np.int64)
         for part in slices(len(new), _LESSONS_AT_ONCE):
             asked = self._vectors[new[part]]
-            blocks = [
-                asked.cosines(self._vectors[block]) for block in slices(len(self._texts), _TEXTS_AT_ONCE)
-            ]
+            blocks = [asked.cosines(self._vectors[block]) for block in self._blocks()]
             for lesson, cosines in zip(new[part].tolist(), np.hstack(blocks), strict=True):
                 cosines[lesson] = 0
                 near = np.flatnonzero(cosines > _NEAR)
@@ -88,5 +90,7 @@ class Neighbours:
     @cached_property
     def _vectors(self) -> Vectors:
         encoder = StaticEncoder(Model.open(SHIPPED / "static"))
-        parts = slices(len(self._texts), _TEXTS_AT_ONCE)
-        return Vectors.joined([Vectors.of(encoder.encode(self._texts[part])) for part in parts])
+        return Vectors.joined([Vectors.of(encoder.encode(self._texts[block])) for block in self._blocks()])
+
+    def _blocks(self) -> Iterator[slice]:
+        return self._pace.slices(len(self._texts), _TEXTS_AT_ONCE)

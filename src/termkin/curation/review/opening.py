@@ -15,7 +15,7 @@ from termkin.formats.mappings import MAPPING_SCHEMA, MappingFile, read_mapping_f
 from termkin.formats.mappings.gold import IdColumnError
 from termkin.formats.ontologies import load
 from termkin.formats.tables import read_texts
-from termkin.formats.tables.columns import column_key
+from termkin.formats.tables.columns import ColumnError, column_key
 from termkin.mapping.mapper import Mapper
 from termkin.ontology import Ontology, Source
 from termkin.storage import file_digest
@@ -33,12 +33,10 @@ def target_ontology(source: str) -> Ontology:
     """An ontology, or else the list of traits that `termkin compare` matched to."""
     try:
         return load(source)
-    except InputError as error:
-        if "not an ontology, nor a table" not in str(error):
-            raise
-    from termkin.comparison import Traits
+    except ColumnError:
+        from termkin.comparison import Traits
 
-    return Traits.read(source).as_ontology()
+        return Traits.read(source).as_ontology()
 
 
 def database_of(

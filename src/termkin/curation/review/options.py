@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 
 from termkin.arrays import Ints
-from termkin.curation.review.history import History
 from termkin.engine.decide import ACCEPT_FROM
 from termkin.ontology import Ontology
 from termkin.results import Status
@@ -27,16 +26,18 @@ _FILLED = ("confidence", "relation", "matched_name", "matched_scope", "score")
 def usable_terms(ids: pl.Series, ontology: Ontology) -> Ints:
     """The position of each term that may be approved, or -1."""
     different, places = distinct(ids.fill_null(NONE_FITS))
-    positions = ontology.positions(different)[places.to_numpy()]
-    is_usable = np.append(~ontology.terms["obsolete"].to_numpy(), False)
-    return np.where(is_usable[positions], positions, -1).astype(np.int64)
+    positions, is_term = np.full(len(different), -1), different != NONE_FITS  # A miss is slow to look up.
+    positions[is_term] = ontology.positions(different.filter(is_term))
+    is_usable = (positions >= 0) & ~ontology.terms["obsolete"].to_numpy()[positions]
+    return np.where(is_usable, positions, -1).take(places.to_numpy())
 
 
 def first_options(items: pl.DataFrame, candidates: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
-    """The options before any decision. An item's are together, and the file's answer comes first.
+    """These items' options before any decision. An item's are together, with the file's answer first.
 
     `candidates` has each one's `term`. `prior` sums to less than 1 for an item, and `merit` orders them.
     """
+    own, count = items["item"].to_numpy(), int(items["item"].to_numpy().max()) + 1
     is_found = pl.col("origin") == "search"
     candidates = candidates.filter(pl.struct("item", "id", is_found).is_first_distinct())
     found = candidates.filter(is_found, pl.col("term") >= 0)
@@ -52,35 +53,35 @@ def first_options(items: pl.DataFrame, candidates: pl.DataFrame, ontology: Ontol
     )
     # The file may come from another job or system, so what is found since shares what it leaves over.
     found = found.join(listed, on=["item", "id"], how="anti", maintain_order="left")
-    is_answered = _sums(listed.with_columns(n=pl.col("origin") == "answer"), "n", len(items)) > 0
+    is_answered = _sums(listed.with_columns(n=pl.col("origin") == "answer"), "n", count) > 0
     # That `align` or `insert` saw no equivalent is not put in doubt by a broader term.
     is_beside = (
         ~is_answered[found["item"].to_numpy()] & (found["relation"] != "exact").fill_null(False).to_numpy()
     )
     found = found.with_columns(pl.col("confidence") * np.where(is_beside, _NO_EQUIVALENT, 1))
-    room = (1 - _sums(listed, "confidence", len(items))).clip(1 - _MOST)
-    scale = np.minimum(1, room / _sums(found, "confidence", len(items)).clip(_LEAST))
+    room = (1 - _sums(listed, "confidence", count)).clip(1 - _MOST)
+    scale = np.minimum(1, room / _sums(found, "confidence", count).clip(_LEAST))
     found = found.with_columns(pl.col("confidence") * scale[found["item"].to_numpy()])
 
     terms = pl.concat([listed, found]).with_columns(
         prior=pl.col("confidence").fill_null(_UNKNOWN).clip(_LEAST)
     )
-    total = _sums(terms, "prior", len(items))
+    total = _sums(terms, "prior", count)
     is_blank = ~items["text"].str.contains(r"\S").to_numpy()
-    share = np.select([is_answered, is_blank], [_NONE_OTHERWISE, _MOST], _NONE_IF_SAID)
+    share = np.select([is_answered[own], is_blank], [_NONE_OTHERWISE, _MOST], _NONE_IF_SAID)
     none = items.select(
         "item",
-        origin=pl.when(pl.lit(pl.Series(is_answered))).then(pl.lit("search")).otherwise(pl.lit("answer")),
+        origin=pl.Series(np.where(is_answered[own], "search", "answer")),
         id=pl.lit(NONE_FITS),
         term=pl.lit(len(ontology), pl.Int64),
-        prior=(1 - total.clip(max=_MOST)) * share,
+        prior=(1 - total[own].clip(max=_MOST)) * share,
     )
     terms = terms.with_columns(pl.col("prior") / np.maximum(total / _MOST, 1)[terms["item"].to_numpy()])
     options = pl.concat([terms, none.with_columns(confidence="prior")], how="diagonal")
     is_answer = pl.col("origin") == "answer"
     options = options.sort("item", ~is_answer, maintain_order=True)
     # The file's answer leads until decisions say otherwise, even where termkin would give another.
-    highest = np.zeros(len(items))
+    highest = np.zeros(count)
     np.maximum.at(highest, options["item"].to_numpy(), options["prior"].to_numpy())
     lead = _HEAD_START * pl.lit(highest[options["item"].to_numpy()]) / pl.col("prior")
     return options.with_columns(lead=pl.when(is_answer).then(lead).otherwise(1.0)).with_columns(
@@ -93,12 +94,12 @@ def _sums(options: pl.DataFrame, column: str, count: int) -> np.typing.NDArray[n
     return np.bincount(options["item"].to_numpy(), weights, count).astype(np.float64)
 
 
-def suggested(options: pl.DataFrame, items: pl.DataFrame, history: History) -> pl.DataFrame:
-    """For each item of `options`, its best that is not rejected, with a `status` and a `reason`.
+def suggested(options: pl.DataFrame, items: pl.DataFrame, lines: pl.DataFrame) -> pl.DataFrame:
+    """For each item of `options`, its best that no line rejects, with a `status` and a `reason`.
 
     If that is one of several terms in the file's answer, the others come with it.
     """
-    rejected = history.current.filter(role="rejected").select("item", "id")
+    rejected = lines.filter(role="rejected").select("item", "id")
     if len(rejected):
         options = options.join(rejected, on=["item", "id"], how="anti", maintain_order="left")
     owners, merits = options["item"].to_numpy(), options["merit"].to_numpy()

@@ -4,7 +4,6 @@ import io
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
 from pathlib import Path
 from threading import RLock
 from typing import Self
@@ -12,24 +11,28 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from termkin.arrays import marked
 from termkin.curation.review import database, importing
 from termkin.curation.review.board import Board
 from termkin.curation.review.edits import Edit, Seen, as_seen, check_conflicts, edited, signed
-from termkin.curation.review.history import REDO, UNDO, History
+from termkin.curation.review.history import REDO, ROLES, UNDO, History, of_items
 from termkin.curation.review.learning import Learner
 from termkin.curation.review.listing import Listing
 from termkin.curation.review.opening import database_of, sources_in
 from termkin.curation.review.options import first_options, usable_terms
+from termkin.curation.review.pace import Pace
 from termkin.errors import InputError, TermkinWarning
+from termkin.formats.files import File
 from termkin.formats.mappings import check_output, write_mappings
 from termkin.formats.mappings.omop import vocabularies_of
+from termkin.formats.naming import releases_of
 from termkin.formats.tables import require_column
 from termkin.mapping.mapper import Mapper
 from termkin.ontology import Ontology
 from termkin.results import Mappings
 
 SEARCHED_AHEAD = 2000
-_SEARCHED_AT_ONCE = 100
+_SEARCHED_A_TURN, _SEARCHED_AT_ONCE = 400, 25
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,10 @@ class Review:
 
     def __init__(
         self,
-        source: str | PathLike[str],
+        source: File,
         mapper: Mapper,
         *,
-        path: str | PathLike[str] | None = None,
+        path: File | None = None,
         column: str | None = None,
         code_column: str | None = None,
         sheet: str | None = None,
@@ -80,18 +83,18 @@ class Review:
         importing.check_ontology(tables["candidates"], self.ontology, source)
         self._sources, began = (sources_in(tables["ontologies"], side) for side in ("subject", "target"))
         if began != self.ontology.sources:
-            then, now = map(importing.releases_of, (began, self.ontology.sources))
+            then, now = map(releases_of, (began, self.ontology.sources))
             message = f"{self.path}: the review began with {then}, and goes on with {now}"
             warnings.warn(message, TermkinWarning, stacklevel=2)
         _, first, count = np.unique(self.rows.to_numpy(), return_index=True, return_counts=True)
         code = self.table[self._code_column].gather(first) if self._code_column else pl.col("subject_id")
         items = tables["items"].with_columns(first_row=first, rows=count, code=code)
-        history = History(len(items), tables["actions"].clear(), tables["decisions"].clear())
-        history = history.extended(tables["actions"], tables["decisions"])
+        history = History(len(items), tables["actions"], tables["decisions"].cast({"role": ROLES}))
         self._candidates = self._with_terms(tables["candidates"])
-        self._searched = self._candidates.filter(origin="search")["item"].unique()
+        self._is_searched = marked(len(items), self._candidates.filter(origin="search")["item"].to_numpy())
         self._first = first_options(items, self._candidates, self.ontology)
-        self._learner, self._learned = Learner(items["text"], self.ontology), 0
+        self.pace = Pace()
+        self._learner, self._learned = Learner(items["text"], self.ontology, self.pace), 0
         self.board = Board(items, self._first, history)
 
     def _with_terms(self, candidates: pl.DataFrame) -> pl.DataFrame:
@@ -132,10 +135,13 @@ class Review:
         with self._changing:
             with self._database.transaction(write=True):
                 board = self._caught_up()
+                history, shown = board.history, board.shown(selected)
                 if listing and not (was_seen := selected.is_in(saw.implode())).all():
-                    listed = listing.items(board, among=selected)
-                    selected = selected.filter(was_seen | selected.is_in(listed.implode()))
-                history, shown = board.history, as_seen(board.shown(selected), seen)
+                    selected = selected.filter(
+                        was_seen | selected.is_in(listing.items(board, shown).implode())
+                    )
+                    shown = of_items(shown, selected, history.size)
+                shown = as_seen(shown, seen)
                 lines = edited(
                     edit, shown, history.of(selected), board.options, board.items["text"], self.ontology
                 )
@@ -205,15 +211,23 @@ class Review:
         with self._improving:
             board = self.board
             ahead = pl.concat([Listing("rejected").items(board), Listing().items(board)]).head(SEARCHED_AHEAD)
-            batch = ahead.filter(~ahead.is_in(self._searched.implode())).unique(maintain_order=True)
-            if (batch := batch.head(_SEARCHED_AT_ONCE)).is_empty():
+            batch = ahead.filter(~self._is_searched[ahead]).unique(maintain_order=True).head(_SEARCHED_A_TURN)
+            if batch.is_empty():
                 return False
-            found = importing.as_candidates(importing.search(self.mapper, board.items[batch])[1])
+            items = board.items[batch]
+            parts = (items[part] for part in self.pace.slices(len(items), _SEARCHED_AT_ONCE))
+            found = pl.concat(
+                importing.as_candidates(importing.search(self.mapper, part)[1]) for part in parts
+            )
+            self.pace.give_way()
             with self._database.transaction(write=True):
                 self._database.insert("candidates", found)
-            self._candidates = pl.concat([self._candidates, self._with_terms(found)])
-            self._searched = pl.concat([self._searched, batch])
-            self._first, self._learned = first_options(board.items, self._candidates, self.ontology), -1
+            self._is_searched[batch] = True
+            candidates = [of_items(self._candidates, batch, len(board.items)), self._with_terms(found)]
+            renewed = first_options(items, pl.concat(candidates), self.ontology)
+            self.pace.give_way()
+            others = self._first.filter(~pl.col("item").is_in(batch.implode()))
+            self._first, self._learned = pl.concat([others, renewed]).sort("item", maintain_order=True), -1
             return self.learn()
 
     def mappings(self) -> Mappings:
@@ -222,9 +236,10 @@ class Review:
         return self.board.mappings(self.rows, self.ontology, self._sources)
 
     def export(
-        self, output: Path | None, format: str | None = None, *, source_vocabulary: str = "termkin"
+        self, output: File | None, format: str | None = None, *, source_vocabulary: str = "termkin"
     ) -> None:
         """Write `mappings`, as `termkin map` would, with the user's own columns."""
+        output = None if output is None else Path(output)
         check_output(output, [*self._inputs, self.path.with_name(self.name)], format, rows=len(self.rows))
         mappings = self.mappings()
         write_mappings(

@@ -35,15 +35,18 @@ class Page:
     sections: Sequence[Section]
 
     def write(self, path: Path) -> None:
-        import jinja2
+        write_page(path, __name__, "page.html", page=self, version=__version__)
 
-        environment = jinja2.Environment(
-            loader=jinja2.PackageLoader(__name__, "."),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        html = environment.get_template("page.html").render(page=self, version=__version__)
-        with atomic_write(path) as draft:
-            draft.write_text(html, encoding="utf-8")
+
+def write_page(path: Path, package: str, template: str, **values: object) -> None:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(package, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    with atomic_write(path) as draft:
+        draft.write_text(environment.get_template(template).render(values), encoding="utf-8")

@@ -4,29 +4,16 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from urllib.parse import quote
 
 import polars as pl
 
 from termkin._version import __version__
+from termkin.formats.naming import quoted, releases_of
 from termkin.formats.tables.layout import BATCH_ROWS
-from termkin.ontology import Source
 from termkin.results import DECISION_SCHEMA, Mappings
 
 TOOL = f"termkin {__version__}"
-NAMESPACE = "urn:termkin:"
-BARE_CODES = f"{NAMESPACE}term:"
 _UNDECIDED = dict.fromkeys(DECISION_SCHEMA, pl.lit(None, pl.String))
-
-
-def source_iri(source: Source) -> str:
-    return source.iri or f"{NAMESPACE}ontology:{quote(source.name, safe='')}"
-
-
-def quoted(cells: pl.Series) -> pl.Series:
-    """The cells as they can stand in an IRI."""
-    odd = cells.filter(cells.str.contains(r"[^A-Za-z0-9_.-]")).unique()
-    return cells.replace(odd, pl.Series([quote(cell, safe="") for cell in odd], dtype=pl.String))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +25,7 @@ class Export:
 
     @property
     def releases(self) -> str:
-        return "; ".join(f"{source.name} {source.release}" for source in self.mappings.sources)
+        return releases_of(self.mappings.sources)
 
     @property
     def is_reviewed(self) -> bool:

@@ -10,8 +10,9 @@ import polars as pl
 
 from termkin.errors import InputError
 from termkin.formats.files import decode
-from termkin.formats.mappings.export import NAMESPACE, TOOL, Export, source_iri
+from termkin.formats.mappings.export import TOOL, Export
 from termkin.formats.mappings.lines import by_subject
+from termkin.formats.naming import NAMESPACE, source_iri
 from termkin.ontology import Source
 from termkin.results import DECISION_SCHEMA, Relation, Status
 
@@ -109,6 +110,7 @@ def _no_map(element: dict[str, Any]) -> list[dict[str, str]]:
 def read_fhir(data: bytes, name: str) -> pl.DataFrame:
     """A ConceptMap of either release."""
     try:
+        concept_map = json.loads(decode(data, name))
         found = [
             (
                 element["code"],
@@ -116,7 +118,7 @@ def read_fhir(data: bytes, name: str) -> pl.DataFrame:
                 *map(target.get, ("code", "display", "comment")),
                 _MEANINGS.get(target.get("equivalence") or target.get("relationship", "")),
             )
-            for group in json.loads(decode(data, name)).get("group", ())
+            for group in concept_map.get("group", ())
             for element in group["element"]
             for target in element.get("target") or _no_map(element)
         ]
@@ -131,6 +133,8 @@ def read_fhir(data: bytes, name: str) -> pl.DataFrame:
         pl.exceptions.PolarsError,
     ) as error:
         raise InputError(f"{name}: this FHIR ConceptMap is cut short or malformed") from error
+    if (kind := concept_map.get("resourceType")) != "ConceptMap":
+        raise InputError(f"{name}: this is a {kind or 'JSON object'}; save the ConceptMap in it by itself")
     pattern = "".join(f"(?:(?:^|; ){field}: (?<{field}>.*?))?" for field in _COMMENTED)
     fields = lines["remark"].str.extract_groups(f"(?s)^{pattern}$").struct.unnest()
     return by_subject(lines.hstack(fields)).with_columns(

@@ -4,13 +4,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
-from urllib.parse import unquote
 
-import numpy as np
 import polars as pl
 
-from termkin.formats.mappings.export import BARE_CODES, NAMESPACE
 from termkin.formats.mappings.lines import REMARKS, complete
+from termkin.formats.naming import NAMESPACE, bare_ids, located, terms_at
 from termkin.formats.tables.columns import column_key
 from termkin.ontology import Ontology, Source
 from termkin.ontology.identifiers import curies, iris
@@ -64,7 +62,7 @@ class MappingFile:
             own = [cells.gather(found["line"].filter(first)) for cells in kept]
         if subjects["subject_source"].count():
             table = subjects.select(
-                _unwrapped(subjects["subject_id"], BARE_CODES),
+                bare_ids(subjects["subject_id"]),
                 subject_label="text",
                 subject_ontology=_ontology_name(),
             )
@@ -73,7 +71,7 @@ class MappingFile:
         table = subjects.select("text").hstack(own)
         if ids.str.starts_with("text:").fill_null(True).all():
             return cls(lines, table, "text")
-        codes = pl.select(code=pl.when(~ids.str.starts_with("text:")).then(_unwrapped(ids, "code:")))
+        codes = pl.select(code=pl.when(~ids.str.starts_with("text:")).then(bare_ids(ids, "code:")))
         return cls(lines, codes.hstack(table), "text", "code")
 
     def mappings(self, ontology: Ontology, subjects: Ontology | None = None) -> Mappings:
@@ -122,23 +120,10 @@ class MappingFile:
         )
 
 
-def _unwrapped(ids: pl.Series, namespace: str) -> pl.Series:
-    """Undo the CURIEs and IRIs that were made up for bare codes."""
-    made_up = ids.filter(ids.str.starts_with(namespace)).unique()
-    return ids.replace({each: unquote(each.removeprefix(namespace)) for each in made_up})
-
-
-def _found(ids: pl.Series, declared: pl.Series, ontology: Ontology) -> pl.DataFrame:
-    """The ontology's row for each id or else its IRI, which is null where it has neither."""
-    positions = ontology.positions(ids)
-    positions[positions < 0] = ontology.positions(declared.filter(positions < 0))
-    return ontology.terms.select(pl.all().gather(pl.Series(positions.astype(np.int64)).replace(-1, None)))
-
-
 def described(lines: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
     """With the `id`, `label`, `iri` and `ontology` of each term. One that it lacks keeps its own."""
-    ids = _unwrapped(lines["id"], BARE_CODES)
-    terms = _found(ids, lines["iri"], ontology)
+    ids = bare_ids(lines["id"])
+    terms = terms_at(ontology, located(ontology, ids, lines["iri"]))
     return lines.with_columns(
         id=terms["id"].fill_null(curies(ids)),
         label=pl.coalesce(terms["label"], "label"),
@@ -165,10 +150,10 @@ def _ontology_name() -> pl.Expr:
 
 def _named(asked: pl.DataFrame, subjects: Ontology | None) -> pl.DataFrame:
     """A subject without a label goes by the end of its id."""
-    ids = _unwrapped(asked["subject_id"].fill_null(""), BARE_CODES)
+    ids = bare_ids(asked["subject_id"].fill_null(""))
     text, iri = pl.col("text").replace("", None), pl.coalesce("subject_iri", iris(ids))
     if subjects is not None:
-        terms = _found(ids, asked["subject_iri"], subjects)
+        terms = terms_at(subjects, located(subjects, ids, asked["subject_iri"]))
         text, iri = pl.coalesce(text, terms["label"]), pl.coalesce(terms["iri"], iri)
     tail = ids.str.replace(r"^.*[/#]", "")
     return asked.with_columns(subject_id=ids, subject_iri=iri, text=text.fill_null(tail))

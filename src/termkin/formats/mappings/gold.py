@@ -7,6 +7,7 @@ import warnings
 import polars as pl
 
 from termkin.errors import InputError, TermkinWarning
+from termkin.formats.files import counted
 from termkin.formats.mappings.file import MappingFile
 from termkin.formats.mappings.lines import complete, pick, unmigrated, word
 from termkin.formats.mappings.sssom import NO_TERM
@@ -57,11 +58,8 @@ def read_gold(frame: pl.DataFrame, column: str | None, id_column: str | None, na
     ).with_row_index("row")
     usable = lines.filter(pl.col("text").is_not_null(), ~word("id").is_in(_MISSING))
     if skipped := len(lines) - len(usable):
-        warnings.warn(
-            f"{name}: skipped {skipped:,} row{'s' * (skipped > 1)} without a text or an id",
-            TermkinWarning,
-            stacklevel=2,
-        )
+        message = f"{name}: skipped {counted(skipped, 'row')} without a text or an id"
+        warnings.warn(message, TermkinWarning, stacklevel=2)
 
     cell = pl.col("id").str.strip_chars()
     spaced = (

@@ -74,7 +74,7 @@ def translate(cells: pl.Expr, meanings: Mapping[str, str]) -> pl.Expr:
 def number(column: str) -> pl.Expr:
     """Null for what is no number. A spreadsheet may have saved it with a decimal comma."""
     cells = pl.col(column).cast(pl.String).str.strip_chars().str.replace(",", ".", literal=True)
-    return cells.cast(pl.Float64, strict=False).fill_nan(None)
+    return pl.when((values := cells.cast(pl.Float64, strict=False)).is_finite()).then(values)
 
 
 def reviewer_if(is_curated: pl.Expr) -> pl.Expr:
@@ -103,9 +103,9 @@ def complete(lines: pl.DataFrame) -> pl.DataFrame:
     absent = [name for name in MAPPING_SCHEMA if name not in lines.columns]
     lines = lines.with_columns(pl.lit(defaults[name], MAPPING_SCHEMA[name]).alias(name) for name in absent)
     return lines.with_columns(
-        number("confidence"),
+        pl.when(number("confidence").is_between(0, 1)).then(number("confidence")),
         number("score"),
-        translate(word("relation"), _RELATIONS),
+        translate(word("relation").str.strip_suffix("."), _RELATIONS),
         translate(word("status"), {status.value: status.value for status in Status}),
         pl.col("id").str.strip_chars(),
         pl.col("chosen") & ~pl.col("rejected"),

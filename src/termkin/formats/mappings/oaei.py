@@ -8,17 +8,10 @@ from xml.etree import ElementTree
 import polars as pl
 
 from termkin.errors import InputError
-from termkin.formats.files import MAX_NESTING
-from termkin.formats.mappings.export import (
-    BARE_CODES,
-    NAMESPACE,
-    TOOL,
-    Export,
-    quoted,
-    source_iri,
-    subject_ids,
-)
+from termkin.formats.files import MAX_NESTING, NOT_IN_XML
+from termkin.formats.mappings.export import TOOL, Export, subject_ids
 from termkin.formats.mappings.lines import by_subject, pick, rank_by, translate, word
+from termkin.formats.naming import BARE_CODES, NAMESPACE, quoted, source_iri
 from termkin.formats.tables.writing import write_delimited
 from termkin.results import DECISION_SCHEMA, Relation, Status
 
@@ -48,12 +41,8 @@ def write_oaei(export: Export, file: IO[bytes]) -> None:
 
     file.write(_OPENING.encode())
     sources = export.mappings.sources
-    ends = (
-        {"onto2": sources[0]}
-        if export.mappings.subjects is None
-        else {"onto1": sources[0], "onto2": sources[1]}
-    )
-    for tag, source in ends.items() if len(ends) == 1 or len(sources) == 2 else ():
+    ends = ["onto2"] if export.mappings.subjects is None else ["onto1", "onto2"] * (len(sources) == 2)
+    for tag, source in zip(ends, sources, strict=False):
         about = pl.DataFrame({"iri": source_iri(source)})
         write(about, pl.format(f'  <{tag}><Ontology rdf:about="{{}}"/></{tag}>\n', _escaped("iri")))
     releases = pl.DataFrame({"release": export.releases})
@@ -106,7 +95,7 @@ def _with_iris(export: Export, *, rejections: bool) -> Iterator[pl.DataFrame]:
 
 
 def _escaped(column: str) -> pl.Expr:
-    allowed = pl.col(column).cast(pl.String).str.replace_all(r"[\x00-\x08\x0b\x0c\x0e-\x1f\uFFFE\uFFFF]", " ")
+    allowed = pl.col(column).cast(pl.String).str.replace_all(NOT_IN_XML, " ")
     return allowed.str.replace_many(_ESCAPES)
 
 

@@ -1,19 +1,22 @@
 """One way in for every kind of mapping file."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
-from termkin.formats.files import name_of, read_bytes
+from termkin.formats.files import File, name_of, read_bytes
 from termkin.formats.mappings import appended, fhir, gold, oaei, omop, sssom, text2term
 from termkin.formats.mappings.file import MappingFile, Original
 from termkin.formats.tables import find_column
 from termkin.formats.tables.reading import parse_table
 
-_XML = re.compile(rb"(\xef\xbb\xbf)?\s*<[?!A-Za-z]|\xff\xfe<\0|\xfe\xff\0<")
-_CONCEPT_MAP = re.compile(rb'"resourceType"\s*:\s*"ConceptMap"')
+_DOCUMENT_SIGNS = {
+    "oaei": re.compile(rb"(\xef\xbb\xbf)?\s*<[?!A-Za-z]|\xff\xfe<\0|\xfe\xff\0<").match,
+    "fhir": re.compile(rb'"resourceType"\s*:\s*"ConceptMap"').search,
+}
 _READERS = {
     ("SrcEntity", "TgtEntity"): ("bioml", oaei.read_bioml),
     ("sourceName", "mappingStatus"): ("usagi", omop.read_usagi),
@@ -25,7 +28,7 @@ _SSSOM_COLUMNS = ("predicate_id", "object_id")
 
 
 def read_mappings(
-    path: Path | str, *, column: str | None = None, id_column: str | None = None, sheet: str | None = None
+    path: File, *, column: str | None = None, id_column: str | None = None, sheet: str | None = None
 ) -> pl.DataFrame:
     """Read SSSOM, OAEI RDF, Bio-ML, Usagi, OMOP, FHIR, text2term, termkin's tables or texts and ids.
 
@@ -42,24 +45,26 @@ def read_mappings(
 
 
 def read_mapping_file(
-    path: Path | str, *, column: str | None = None, id_column: str | None = None, sheet: str | None = None
+    path: File, *, column: str | None = None, id_column: str | None = None, sheet: str | None = None
 ) -> MappingFile:
     """The lines of `read_mappings`, together with the user's own columns."""
-    return parse_mappings(read_bytes(path), path, column=column, id_column=id_column, sheet=sheet)
+    return mappings_in(read_original(path, [column, id_column], sheet), column, id_column)
 
 
-def parse_mappings(
-    data: bytes, path: Path | str, *, column: str | None, id_column: str | None = None, sheet: str | None
-) -> MappingFile:
-    name = name_of(path)
-    if _XML.match(data):
-        file = MappingFile.of_subjects(oaei.read_oaei(data, name))
-        return replace(file, original=Original(Path(path), data, "oaei"))
-    if _CONCEPT_MAP.search(data):
-        file = MappingFile.of_subjects(fhir.read_fhir(data, name))
-        return replace(file, original=Original(Path(path), data, "fhir"))
-    expected = [each for each in (column, id_column, "object_id", "SrcEntity", "term_id") if each]
-    frame = parse_table(data, path, sheet=sheet, expected=expected)
+def read_original(path: File, columns: Iterable[str | None], sheet: str | None = None) -> Original:
+    """Which `format` a table is in is yet to be told. `columns` help to find its header."""
+    data = read_bytes(path)
+    if format := next((format for format, sign in _DOCUMENT_SIGNS.items() if sign(data)), None):
+        return Original(Path(path), data, format)
+    expected = [*filter(None, columns), "object_id", "SrcEntity", "term_id"]
+    return Original(Path(path), data, "table", parse_table(data, path, sheet=sheet, expected=expected))
+
+
+def mappings_in(original: Original, column: str | None, id_column: str | None) -> MappingFile:
+    name, data = name_of(original.path), original.data
+    if (frame := original.frame) is None:
+        read = oaei.read_oaei if original.format == "oaei" else fhir.read_fhir
+        return replace(MappingFile.of_subjects(read(data, name)), original=original)
 
     def has(columns: tuple[str, ...]) -> bool:
         return not id_column and all(find_column(frame, each) for each in columns)
@@ -75,4 +80,4 @@ def parse_mappings(
         format, file = "plain", gold.read_gold(frame, column, id_column, name)
     if file.lines.is_empty() and not frame.is_empty():
         raise gold.IdColumnError(f"{name}: no row holds a mapping")
-    return replace(file, original=Original(Path(path), data, format, frame))
+    return replace(file, original=replace(original, format=format))

@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Iterable
 from typing import IO
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import polars as pl
 
 from termkin._version import __version__
-from termkin.formats.mappings.export import BARE_CODES, NAMESPACE, Export, quoted, source_iri, subject_ids
+from termkin.formats.mappings.export import Export, subject_ids
 from termkin.formats.mappings.lines import (
     REMARKS,
     by_subject,
@@ -20,6 +20,7 @@ from termkin.formats.mappings.lines import (
     translate,
     word,
 )
+from termkin.formats.naming import BARE_CODES, NAMESPACE, source_iri
 from termkin.formats.tables import find_column
 from termkin.formats.tables.writing import write_delimited
 from termkin.ontology.identifiers import OBO, iri_prefix, iris
@@ -54,7 +55,7 @@ class _Prefixes:
         ):
             return self._under(found[1], found[2])
         if "://" in identifier or not (found := _CURIE.fullmatch(identifier)):
-            return self._under(BARE_CODES, quoted(pl.Series([identifier])).item())
+            return self._under(BARE_CODES, quote(identifier, safe=""))
         prefix, local = found.groups()
         known = iri.removesuffix(local) if iri and iri.endswith(local) else iri_prefix(prefix)
         self.declared.setdefault(prefix, known)

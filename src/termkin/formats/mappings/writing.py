@@ -1,6 +1,5 @@
 """One way out for mappings: the choice of format, and the checks on where they go."""
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -10,7 +9,7 @@ from typing import IO
 import polars as pl
 
 from termkin.errors import InputError
-from termkin.formats.files import STANDARD_INPUT
+from termkin.formats.files import File
 from termkin.formats.mappings.appended import appended_batches
 from termkin.formats.mappings.export import Export
 from termkin.formats.mappings.fhir import write_fhir
@@ -19,7 +18,8 @@ from termkin.formats.mappings.omop import omop_batches
 from termkin.formats.mappings.sssom import write_sssom
 from termkin.formats.mappings.text2term import text2term_batches
 from termkin.formats.tables import require_column
-from termkin.formats.tables.writing import TABLE_WRITERS, check_sheet_size, open_output
+from termkin.formats.tables.writing import TABLE_WRITERS, check_path, open_output, plain_name
+from termkin.formats.tables.xlsx import check_sheet_size
 from termkin.results import Mappings
 
 _DOCUMENT_WRITERS: dict[str, Callable[[Export, IO[bytes]], None]] = {
@@ -38,28 +38,21 @@ FORMATS = (*TABLE_WRITERS, *_DOCUMENT_WRITERS, *_LAYOUTS)
 
 
 def check_output(
-    output: Path | None, inputs: Iterable[Path | str | None] = (), format: str | None = None, *, rows: int = 0
+    output: Path | None, inputs: Iterable[File | None] = (), format: str | None = None, *, rows: int = 0
 ) -> None:
     """Refuse, before the work starts, an output that cannot be written or that would replace an input."""
     _, container = _choose_format(output, format)
     if container == "xlsx":
-        check_sheet_size(rows, 0)
-    if output is None:
-        if container in ("xlsx", "parquet") and sys.stdout.isatty():
-            raise InputError(f"{container} is not text; name a file with -o")
-        return
-    if output.exists() and not output.is_file():
-        raise InputError(f"{output}: this is a folder or a device; name a file to write")
-    folder = next(parent for parent in output.resolve().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"{output}: cannot write in {folder}")
-    if output.exists() and any(_holds(source, output) for source in inputs if source):
-        raise InputError(f"{output}: the output would replace an input; choose another name")
+        check_sheet_size(rows)
+    if output is not None:
+        check_path(output, inputs)
+    elif container in ("xlsx", "parquet") and sys.stdout.isatty():
+        raise InputError(f"{container} is not text; name a file with -o")
 
 
 def write_mappings(
     mappings: Mappings,
-    output: Path | None,
+    output: File | None,
     *,
     table: pl.DataFrame | None = None,
     format: str | None = None,
@@ -72,6 +65,7 @@ def write_mappings(
     `table` is the user's table, with one row for each answer, and `code_column` holds their own codes.
     Only OMOP uses `source_vocabulary`, and `vocabularies`, which gives the `vocabulary_id` of each term id.
     """
+    output = None if output is None else Path(output)
     layout, container = _choose_format(output, format)
     if table is not None and len(table) != len(mappings):
         raise InputError(f"the table has {len(table):,} rows and the mappings have {len(mappings):,}")
@@ -84,8 +78,6 @@ def write_mappings(
         elif layout == "text2term":
             TABLE_WRITERS[container](text2term_batches(export), file)
         else:
-            if container == "xlsx":
-                check_sheet_size(len(mappings), 0)
             TABLE_WRITERS[container](appended_batches(export, table), file)
 
 
@@ -96,7 +88,7 @@ def usual_suffix(format: str) -> str:
 
 def _choose_format(output: Path | None, format: str | None) -> tuple[str, str]:
     """What to write, and the kind of file to write it in."""
-    name = output.name.lower() if output else ""
+    name = plain_name(output) if output else ""
     implied = next((kind for suffix, kind in _SUFFIXES.items() if name.endswith(suffix)), None)
     layout = format.lower() if format else implied if output else "tsv"
     if layout is None:
@@ -111,15 +103,6 @@ def _choose_format(output: Path | None, format: str | None) -> tuple[str, str]:
     if implied not in (None, layout) and not (implied == "tsv" and layout in ("sssom", "bioml")):
         raise InputError(f"{output}: the name says {implied} and the format is {layout}; change one of them")
     return layout, layout
-
-
-def _holds(source: Path | str, output: Path) -> bool:
-    """Whether the input is the output under any name, or a folder that holds it."""
-    try:
-        status = os.fstat(sys.stdin.fileno()) if str(source) == STANDARD_INPUT else Path(source).stat()
-    except (OSError, ValueError):  # An ontology's name or URL.
-        return False
-    return any(os.path.samestat(status, place.stat()) for place in (output, output.resolve().parent))
 
 
 def _codes(table: pl.DataFrame | None, column: str | None, rows: int) -> pl.Series:

@@ -5,31 +5,21 @@ one. The label of a new concept has the position of its `parent`, or -1. A name 
 of MRCONSO, and a semantic type in `STY`.
 """
 
-import gzip
 from collections.abc import Mapping
-from contextlib import nullcontext
 from pathlib import Path
-from typing import IO, cast
 
 import polars as pl
 from polars import col
 
-from termkin.errors import InputError
 from termkin.formats.ontologies import companions, term_tables
+from termkin.formats.plain_tables import table_kind, write_table
 from termkin.formats.tables import find_column
-from termkin.formats.tables.writing import TABLE_WRITERS, open_output
 from termkin.ontology import Ontology, Scope
+
+__all__ = ["HAS_PARENT", "IS_LABEL", "edges_beside", "table_kind", "write_table_copy", "write_template"]
 
 IS_LABEL = col("scope") == Scope.LABEL.value
 HAS_PARENT = col("parent") >= 0
-
-
-def table_kind(path: Path) -> str:
-    if (kind := Path(path.name.lower().removesuffix(".gz")).suffix[1:]) not in TABLE_WRITERS:
-        raise InputError(
-            f"{path}: end the name with one of {', '.join(f'.{each}' for each in TABLE_WRITERS)}"
-        )
-    return kind
 
 
 def edges_beside(path: Path) -> Path:
@@ -49,7 +39,7 @@ def write_template(additions: pl.DataFrame, ontology: Ontology, output: Path) ->
         status="status",
     )
     template = [("ID", "LABEL", "A oboInOwl:hasExactSynonym", "SC %", None)]
-    _write(pl.concat([pl.DataFrame(template, rows.schema, orient="row"), rows]), output)
+    write_table([pl.DataFrame(template, rows.schema, orient="row"), rows], output)
 
 
 def write_table_copy(
@@ -83,11 +73,11 @@ def write_table_copy(
         added = additions.filter(is_listed).group_by("id").agg(col("text").str.join(separator))
         more = pl.when(col(id).is_first_distinct()).then(col(id).replace_strict(*added, default=None))
         table = table.with_columns(pl.concat_str(lists, more, separator=separator, ignore_nulls=True))
-    _write(table, output)
+    write_table([table], output)
     if edges:
         links, child, parent, relation = term_tables.edge_table(edges)
         cells = {child: col("id"), parent: col("parent"), relation: pl.lit("is_a")}
-        _write(_appended(links, additions.drop_nulls("parent"), cells), edges_beside(output))
+        write_table([_appended(links, additions.drop_nulls("parent"), cells)], edges_beside(output))
 
 
 def _at(values: pl.Series, positions: pl.Series) -> pl.Series:
@@ -98,12 +88,3 @@ def _appended(table: pl.DataFrame, rows: pl.DataFrame, cells: Mapping[str | None
     """`cells` fills the columns that the table has."""
     added = rows.select(value.alias(column) for column, value in cells.items() if column is not None)
     return pl.concat([table, added], how="diagonal")
-
-
-def _write(table: pl.DataFrame, output: Path) -> None:
-    is_packed = output.suffix.lower() == ".gz"
-    with (
-        open_output(output) as file,
-        gzip.GzipFile("", "wb", 6, file, 0) if is_packed else nullcontext(file) as sink,
-    ):
-        TABLE_WRITERS[table_kind(output)]([table], cast(IO[bytes], sink))

@@ -97,7 +97,11 @@ def _read(path: Path, others: dict[str, Path], filters: Filters) -> Document:
     if filters.sources or filters.types:
         raise InputError("only UMLS, OMOP and term tables are filtered by source or type")
     readers = {"obo": obo.read, "json": obograph.read, "functional": owl.read_functional}
-    return (readers | {"turtle": _read_turtle, "xml": _read_xml})[format](path)
+    document = (readers | {"turtle": _read_turtle, "xml": _read_xml})[format](path)
+    tags = document.statements["language"].drop_nulls().unique().str.to_lowercase()
+    if filters.language != "en" and not any(f"{tag}-".startswith(f"{filters.language}-") for tag in tags):
+        document.problems.add([filters.language], "no name has this tag", unit="language")
+    return document
 
 
 def _unpack_start(path: Path) -> None:

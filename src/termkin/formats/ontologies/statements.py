@@ -37,7 +37,7 @@ class Problems:
     count: int = 0
     first: list[str] = field(default_factory=list)
 
-    def add(self, lines: list[int] | pl.Series, cause: str, unit: str = "line") -> None:
+    def add(self, lines: Sequence[object] | pl.Series, cause: str, unit: str = "line") -> None:
         self.count += len(lines)
         self.first += [f"{unit} {line}: {cause}" for line in lines[: _PROBLEMS_SHOWN - len(self.first)]]
 

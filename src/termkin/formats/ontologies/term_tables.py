@@ -9,7 +9,7 @@ from polars import col
 from termkin.errors import InputError
 from termkin.formats.ontologies.statements import Document, Filters, Problems, only, state
 from termkin.formats.tables import find_column, read_table
-from termkin.formats.tables.columns import list_columns
+from termkin.formats.tables.columns import ColumnError
 from termkin.ontology import Scope
 
 _ID = ["id", "curie", "term_id", "class_id", "concept_id", "identifier", "code", "cui", "iri", "uri"]
@@ -110,9 +110,7 @@ def _edges(path: Path) -> pl.DataFrame:
 
 def _needed(table: pl.DataFrame, names: list[str], path: Path) -> str:
     if (column := find_column(table, names)) is None:
-        raise InputError(
-            f'{path}: not an ontology, nor a table with a column "{names[0]}". {list_columns(table)}'
-        )
+        raise ColumnError(f'{path}: not an ontology, nor a table with a column "{names[0]}"', table)
     return column
 
 

@@ -2,15 +2,17 @@
 
 import re
 from pathlib import Path
-from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import polars as pl
 
-from termkin.formats.mappings.export import BARE_CODES, quoted, source_iri
+from termkin.formats.files import NOT_IN_XML
+from termkin.formats.naming import BARE_CODES, bare_ids, quoted, source_iri
 from termkin.ontology import Ontology
 from termkin.ontology.identifiers import OBO, iri_prefix
 from termkin.storage import atomic_write
+
+__all__ = ["bare_ids", "term_iris", "write_rdf_xml"]
 
 _NAMESPACES = {prefix: iri_prefix(prefix) for prefix in ("rdf", "rdfs", "owl", "oboInOwl")} | {
     "obo": OBO,
@@ -23,18 +25,12 @@ _DEFINITION, _USE = "obo:IAO_0000115", "bioml:use_in_alignment"
 _AXIOMS = {"is_a": "rdfs:subClassOf", "disjoint_with": "owl:disjointWith"}
 _PART_OF = f"{OBO}BFO_0000050"
 _BOOLEAN = {"rdf:datatype": "http://www.w3.org/2001/XMLSchema#boolean"}
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_NOT_XML = re.compile(NOT_IN_XML)
 
 
 def term_iris(ontology: Ontology) -> pl.Series:
     """A bare code has no IRI of its own, and gets a made-up one."""
     return ontology.terms["iri"].fill_null(BARE_CODES + quoted(ontology.terms["id"]))
-
-
-def bare_ids(ids: pl.Series) -> pl.Series:
-    """With the made-up IRIs turned back into codes."""
-    made_up = ids.filter(ids.str.starts_with(BARE_CODES)).unique()
-    return ids.replace({iri: unquote(iri.removeprefix(BARE_CODES)) for iri in made_up})
 
 
 def write_rdf_xml(ontology: Ontology, path: Path) -> None:

@@ -1,24 +1,65 @@
-"""Parquet and JSON Lines, which name their own columns, to frames of text."""
+"""Files that name their own columns, Parquet and JSON Lines, to frames of text."""
 
 import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import polars as pl
 
 from termkin.errors import InputError
-from termkin.formats.files import MAX_NESTING
+from termkin.formats.files import MAX_NESTING, check_unpacked
 from termkin.formats.tables.columns import distinct_names
 from termkin.formats.tables.layout import LIST_COLUMN, check_size
 
+_SILENCING = Lock()
+
 
 def parquet_frame(data: bytes, name: str) -> pl.DataFrame:
+    """A batch at a time, as a small file may hold any amount of text."""
+    batches, sizes = list[pl.DataFrame](), [0]
+
+    def keep(batch: pl.DataFrame) -> None:
+        batches.append(batch)
+        sizes[0] += sum(map(_size, batch))
+        check_unpacked(sizes[0], name)
+
     try:
-        scan = pl.scan_parquet(data)
-        check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()), name)
-        columns = [_as_text(cells) for cells in scan.collect()]
+        with _no_panic_reports():
+            scan = pl.scan_parquet(data)
+            check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()), name)
+            scan.sink_batches(keep)
+        columns = {cells.name: _as_text(cells) for cells in pl.concat(batches or [scan.collect()])}
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, RecursionError) as error:
         raise InputError(f"{name}: the Parquet file is cut short or damaged") from error
-    return _frame({cells.name: cells for cells in columns}, name)
+    return _frame(columns, name)
+
+
+def _size(cells: pl.Series) -> int:
+    """In bytes. Cells that share one text each count it, which `estimated_size` does not do."""
+    if cells.dtype == pl.Struct:
+        return sum(map(_size, cells.struct.unnest()))
+    if cells.dtype.is_nested():
+        return _size(cells.explode())
+    if cells.dtype in (pl.Categorical, pl.Enum):
+        return int(cells.cat.len_bytes().cast(pl.Int64).sum())
+    if cells.dtype in (pl.String, pl.Binary):
+        return int(cells.cast(pl.Binary).bin.size().cast(pl.Int64).sum())
+    return int(cells.estimated_size())
+
+
+@contextmanager
+def _no_panic_reports() -> Iterator[None]:
+    """On some damaged files, Polars prints a Rust panic to standard error before it raises."""
+    with _SILENCING, Path(os.devnull).open("wb") as nowhere, open(os.dup(2), "wb") as kept:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(kept.fileno(), 2)
 
 
 def json_frame(text: str, name: str) -> pl.DataFrame:

@@ -1,17 +1,19 @@
 """Excel workbooks to rows."""
 
 import logging
+import re
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from termkin.errors import InputError
-from termkin.formats.files import MEGABYTE, zip_members
+from termkin.formats.files import MEGABYTE, check_unpacked, zip_members
 from termkin.formats.tables.layout import GAP, check_size, has_heading
 
 log = logging.getLogger("termkin")
 
-_FILLED_CELL = r"<(\w+:)?c\s[^<>]*[^/<>]>"
+_FILLED_CELL = r"<(\w+:)?c\s[^<>]*[^/<>]>(<(\w+:)?v>[0-9]{1,9}<)?"
 _REFERENCE = r"\sr=.([A-Za-z]+)0*([0-9]{1,12})"
 
 
@@ -58,16 +60,26 @@ def _rows(grid: pl.DataFrame) -> pl.Series:
 
 
 def _check_extent(data: bytes, name: str) -> None:
-    """The reader fills the rectangle around the cells, which one far cell makes too large for memory."""
-    for part in zip_members(data, name).values():
+    """The reader fills the rectangle around the cells, and copies a shared text into each that holds it.
+
+    So one far cell, or one long text in many cells, makes a small file too large for memory.
+    """
+    parts, size = zip_members(data, name), 0
+    shared = b"".join(part for part in parts if re.search(rb"<(\w+:)?sst\b", part))
+    lengths = [len(text) for text in re.split(rb"<(?:\w+:)?si\b", shared)[1:]]
+    sizes = np.array([*lengths, max(lengths, default=0)])  # The last is for a cell that is not understood.
+    for part in (part for part in parts if b"sheetData" in part):
         height = width = 0
-        for start in range(0, len(part) if b"sheetData" in part else 0, MEGABYTE):
+        for start in range(0, len(part), MEGABYTE):
             xml = part[start : start + MEGABYTE + 1000].decode(errors="replace")
             tags = pl.Series([xml]).str.extract_all(_FILLED_CELL).explode()
             letters, digits = tags.str.extract_groups(_REFERENCE).struct.unnest().drop_nulls().get_columns()
             height = max([height, *digits.cast(pl.Int64).unique()])
             width = max([width, *map(_column_number, letters.str.to_uppercase().unique())])
+            texts = tags.filter(tags.str.contains(r"\st\s*=\s*.s\b")).str.extract(r">(\d+)<$").cast(pl.Int64)
+            size += int(sizes.take(texts.fill_null(len(lengths)).to_numpy(), mode="clip").sum())
         check_size(height, width, name)
+    check_unpacked(size, name)
 
 
 def _column_number(letters: str) -> int:

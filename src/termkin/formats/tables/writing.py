@@ -1,47 +1,74 @@
 """Frames to table files, a batch at a time, so that memory does not grow with the rows."""
 
+import os
 import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain
+from gzip import GzipFile
 from pathlib import Path
 from typing import IO
 
 import polars as pl
 
 from termkin.errors import InputError
-from termkin.formats.files import MAX_COLUMNS
+from termkin.formats.files import STANDARD_INPUT, File
+from termkin.formats.ontologies import companions
 from termkin.formats.tables import formulas
+from termkin.formats.tables.xlsx import write_workbook
 from termkin.storage import atomic_write
 
-_SHEET_ROWS = 1_048_576
-_SHEET_CELL_LENGTH = 32_767
+
+def check_path(output: Path, inputs: Iterable[File | None]) -> None:
+    """Refuse, before the work starts, a file that cannot be written or that would replace an input."""
+    if output.exists() and not output.is_file():
+        raise InputError(f"{output}: this is a folder or a device; name a file to write")
+    folder = next(parent for parent in output.resolve().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{output}: cannot write in {folder}")
+    if output.exists() and any(_holds(source, output) for source in inputs if source):
+        raise InputError(f"{output}: the output would replace an input; choose another name")
+
+
+def _holds(source: File, output: Path) -> bool:
+    """Whether the output is the input under any name, a table that is read with it, or in its folder."""
+    path = Path(source)
+    try:
+        status = os.fstat(sys.stdin.fileno()) if str(source) == STANDARD_INPUT else path.expanduser().stat()
+    except (OSError, ValueError, RuntimeError):  # An ontology's name or URL.
+        return False
+    is_same = any(os.path.samestat(status, place.stat()) for place in (output, output.resolve().parent))
+    return is_same or any(map(output.samefile, companions.beside(path.expanduser()).values()))
+
+
+def plain_name(output: Path) -> str:
+    """In lower case, and without the `.gz` that any output may end with."""
+    return output.name.lower().removesuffix(".gz")
 
 
 @contextmanager
 def open_output(output: Path | None) -> Iterator[IO[bytes]]:
     """A file that replaces `output`, or goes to standard output, only if the block succeeds."""
-    if output is not None:
+    if output is not None and output.suffix.lower() != ".gz":
         with atomic_write(output) as draft, draft.open("wb") as file:
             yield file
         return
     with tempfile.TemporaryFile() as spool:
         yield spool
         spool.seek(0)
-        sys.stdout.flush()
-        shutil.copyfileobj(spool, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
-
-
-def check_sheet_size(height: int, width: int) -> None:
-    if height >= _SHEET_ROWS or width > MAX_COLUMNS:
-        raise InputError(
-            f"an Excel sheet holds {_SHEET_ROWS - 1:,} rows and {MAX_COLUMNS:,} columns, "
-            "and this table has more; write .csv or .parquet"
-        )
+        if output is None:
+            sys.stdout.flush()
+            shutil.copyfileobj(spool, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+            return
+        with (
+            atomic_write(output) as draft,
+            draft.open("wb") as file,
+            GzipFile("", "wb", 6, file, 0) as packed,
+        ):
+            shutil.copyfileobj(spool, packed)
 
 
 def write_delimited(batches: Iterable[pl.DataFrame], file: IO[bytes], separator: str) -> None:
@@ -64,45 +91,11 @@ def _write_parquet(batches: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
         pl.scan_parquet(parts, glob=False).sink_parquet(file)
 
 
-def _write_workbook(batches: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
-    import xlsxwriter
-
-    batches = iter(batches)
-    first = next(batches)
-    with tempfile.TemporaryDirectory() as folder:
-        book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
-        sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        sheet.set_row(0, None, book.add_format({"bold": True}))
-        for place, cells in enumerate(first.head(100)):
-            longest = max([len(cells.name), *cells.cast(pl.String).str.len_chars().drop_nulls()])
-            sheet.set_column(place, place, min(longest + 2, 45))
-        rows = chain(
-            [first.columns], first.iter_rows(), chain.from_iterable(map(pl.DataFrame.iter_rows, batches))
-        )
-        for number, row in enumerate(rows):
-            check_sheet_size(number, len(row))
-            for place, value in enumerate(row):
-                if not isinstance(value, str):
-                    if value is not None:
-                        sheet.write(number, place, value)
-                elif len(value) > _SHEET_CELL_LENGTH:
-                    raise InputError(
-                        f"row {number} has a cell past Excel's limit of {_SHEET_CELL_LENGTH:,} characters; "
-                        "write .csv or .parquet"
-                    )
-                elif value.startswith("<r>") and value.endswith("</r>"):  # Or it would be taken for markup.
-                    sheet.write_rich_string(number, place, value[:1], value[1:3], value[3:])
-                elif value:
-                    sheet.write_string(number, place, value)
-        book.close()
-
-
 # Each takes one batch or more, which share their columns.
 TABLE_WRITERS: dict[str, Callable[[Iterable[pl.DataFrame], IO[bytes]], None]] = {
     "csv": partial(write_delimited, separator=","),
     "tsv": partial(write_delimited, separator="\t"),
-    "xlsx": _write_workbook,
+    "xlsx": write_workbook,
     "parquet": _write_parquet,
     "jsonl": _write_json_lines,
 }

@@ -1,9 +1,8 @@
 """The review that a server has open, and the work that goes on behind the page."""
 
 import logging
-import sys
-import time
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from threading import Event, Lock, Thread
@@ -17,8 +16,6 @@ from termkin.parallel import keep_to_this_thread
 log = logging.getLogger("termkin")
 
 _SECONDS_IDLE = 2
-# A request lets go of the interpreter hundreds of times, and each time waits this long for the worker to.
-_SWITCH_INTERVAL = 0.0002
 
 
 class Desk:
@@ -31,12 +28,9 @@ class Desk:
         self.opened: Review | None = None
 
     def __enter__(self) -> Self:
-        self._usual_interval = sys.getswitchinterval()
-        sys.setswitchinterval(_SWITCH_INTERVAL)
         return self
 
     def __exit__(self, *_: object) -> None:
-        sys.setswitchinterval(self._usual_interval)
         self._stop.set()
         self.wake()
         if self.opened:
@@ -61,11 +55,9 @@ class Desk:
         """The same file again goes on where it was left, and another of the same name starts anew."""
         for number in count(1):
             name = f"{source.name}{f'.{number}' * (number > 1)}{SUFFIX}"
-            try:
-                return self.open(source, **options | {"path": self._folder / name})
-            except OtherFileError:
-                continue
-        return None
+            with suppress(OtherFileError):
+                self.open(source, **options | {"path": self._folder / name})
+                break
 
     def wake(self) -> None:
         self._wake.set()
@@ -74,13 +66,10 @@ class Desk:
         with keep_to_this_thread():
             while not self._stop.is_set():
                 self._wake.clear()
-                started = time.monotonic()
                 try:
-                    is_busy = self.review.learn() | self.review.search_ahead()
+                    is_busy = self.review.search_ahead() or self.review.learn()
                 except TermkinError as error:
                     log.warning("warning: %s", error)
                     is_busy = False
-                if is_busy:  # Resting leaves the machine to the reviewer's own requests.
-                    self._stop.wait((time.monotonic() - started) / 2)
-                else:
+                if not is_busy:
                     self._wake.wait(_SECONDS_IDLE)

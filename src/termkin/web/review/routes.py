@@ -4,13 +4,13 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import polars as pl
-from fastapi import Depends, FastAPI, Query, Request
+from fastapi import APIRouter, Depends, FastAPI, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
@@ -19,12 +19,12 @@ from starlette.background import BackgroundTask
 
 from termkin.curation.review import ConflictError, Edit, Listing, Seen
 from termkin.curation.review.database import is_database
-from termkin.curation.review.importing import releases_of
 from termkin.curation.review.review import Outcome
 from termkin.curation.terms import Hit, TermDetails, TermSearch, term_details
 from termkin.errors import InputError, TermkinError
 from termkin.formats.files import MAX_FILE_BYTES, MEGABYTE
 from termkin.formats.mappings.writing import usual_suffix
+from termkin.formats.naming import releases_of
 from termkin.formats.tables.columns import ColumnError
 from termkin.mapping.mapper import Mapper
 from termkin.web.review import views
@@ -67,6 +67,12 @@ def review_app(desk: Desk, mapper: Mapper, reviewer: str | None) -> FastAPI:
     app.mount("/static", StaticFiles(directory=_STATIC))
     began = int(time.time() * 1000)  # So that revisions go on rising after a restart.
 
+    async def urgent() -> AsyncIterator[None]:
+        with desk.review.pace.urgent():
+            yield
+
+    quick = APIRouter(prefix="/api", dependencies=[Depends(urgent)])
+
     def status(asker: str, items: list[int]) -> views.Json:
         review = desk.review
         board, kinds = review.board, review.board.history.actions["kind"]
@@ -82,7 +88,7 @@ def review_app(desk: Desk, mapper: Mapper, reviewer: str | None) -> FastAPI:
         return items
 
     def answer(outcome: Outcome, asker: str, items: list[int]) -> JSONResponse:
-        done = asdict(outcome) | {"changed": len(outcome.changed), "first": outcome.changed[:1]}
+        done = vars(outcome) | {"changed": len(outcome.changed), "first": outcome.changed[:1]}
         response = JSONResponse(status(asker, items[:MAX_ROWS]) | done)
         desk.wake()
         return response
@@ -128,7 +134,7 @@ def review_app(desk: Desk, mapper: Mapper, reviewer: str | None) -> FastAPI:
                 )
         return JSONResponse({})
 
-    @app.get("/api/items")
+    @quick.get("/items")
     def listed(listing: Annotated[Listing, Depends()]) -> JSONResponse:
         board = desk.review.board
         items = listing.items(board)
@@ -136,43 +142,38 @@ def review_app(desk: Desk, mapper: Mapper, reviewer: str | None) -> FastAPI:
             {"items": items.head(MAX_LISTED).to_list(), "total": len(items), "statuses": board.statuses()}
         )
 
-    @app.get("/api/rows")
+    @quick.get("/rows")
     def rows(
         item: Annotated[list[Item], Query(default_factory=list, max_length=MAX_ROWS)], reviewer: Words = ""
     ) -> JSONResponse:
         return JSONResponse(status(reviewer.strip(), checked(item)))
 
-    @app.get("/api/rows/{item}")
+    @quick.get("/rows/{item}")
     def detail(item: Item) -> JSONResponse:
         board = desk.review.board
         return JSONResponse(
             views.detail(desk.review, board, *checked([item])) | {"revision": began + board.revision}
         )
 
-    @app.get("/api/search")
+    @quick.get("/search")
     def search(text: Words) -> list[Hit]:
         return terms.search(text, limit=20)
 
-    @app.get("/api/term")
+    @quick.get("/term")
     def term(id: Words) -> TermDetails:
         return term_details(mapper.ontology, id)
 
-    @app.post("/api/decisions", max_body_size=32 * MEGABYTE)
+    @quick.post("/decisions", max_body_size=32 * MEGABYTE)
     def decide(decision: Decision) -> JSONResponse:
         if len(decision.edit.comment) > MAX_COMMENT:
             raise InputError(f"a comment is past the limit of {MAX_COMMENT:,} characters")
         outcome = desk.review.decide(**dict(decision))
         return answer(outcome, decision.reviewer, [row.item for row in decision.seen])
 
-    def turn(kind: str) -> Callable[[Signed], JSONResponse]:
-        def route(signed: Signed) -> JSONResponse:
-            outcome = getattr(desk.review, kind)(signed.reviewer)
-            return answer(outcome, signed.reviewer, outcome.changed)
-
-        return route
-
-    for kind in ("undo", "redo"):
-        app.post(f"/api/{kind}")(turn(kind))
+    @quick.post("/{turn}")
+    def undo_or_redo(turn: Literal["undo", "redo"], signed: Signed) -> JSONResponse:
+        outcome = (desk.review.undo if turn == "undo" else desk.review.redo)(signed.reviewer)
+        return answer(outcome, signed.reviewer, outcome.changed)
 
     @app.get("/api/export")
     def export(format: Words, vocabulary: Words = "") -> FileResponse:
@@ -185,4 +186,5 @@ def review_app(desk: Desk, mapper: Mapper, reviewer: str | None) -> FastAPI:
             raise
         return FileResponse(folder / name, filename=name, background=BackgroundTask(shutil.rmtree, folder))
 
+    app.include_router(quick)
     return app

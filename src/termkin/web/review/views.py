@@ -8,7 +8,7 @@ import polars as pl
 
 from termkin.curation.review import Review
 from termkin.curation.review.board import Board
-from termkin.curation.review.history import STATES
+from termkin.curation.review.history import STATES, of_items
 from termkin.curation.review.importing import search
 from termkin.curation.review.options import LEARNED, NONE_FITS, usable_terms
 from termkin.curation.terms import term_details
@@ -54,9 +54,7 @@ def _by_item(lines: pl.DataFrame) -> defaultdict[int, list[Json]]:
 
 def detail(review: Review, board: Board, item: int) -> Json:
     (row,), about = rows(review, board, [item]), board.items.row(item, named=True)
-    own = (
-        review.table.drop(review.column).row(about["first_row"], named=True) if review.table.width > 1 else {}
-    )
+    own = review.table.row(about["first_row"], named=True) | {review.column: None}
     subjects, subject = review.subjects, about["subject_id"]
     history = board.history
     actions = history.lines.filter(item=item)["action"].unique().sort(descending=True)
@@ -73,9 +71,8 @@ def detail(review: Review, board: Board, item: int) -> Json:
 def _candidates(review: Review, board: Board, row: Json) -> list[Json]:
     """The row's own terms, the likeliest others, and those that were rejected."""
     item, ontology = row["item"], review.ontology
-    options = board.options.filter(pl.col("id") != NONE_FITS, item=item).sort(
-        "merit", descending=True, maintain_order=True
-    )
+    options = of_items(board.options, pl.Series([item]), len(board.items))
+    options = options.filter(pl.col("id") != NONE_FITS).sort("merit", descending=True, maintain_order=True)
     if not (options["origin"] == "search").any():  # The search has not got this far yet.
         options = pl.concat([options, search(review.mapper, board.items[item])[1]], how="diagonal_relaxed")
     offered: dict[str, Json] = {}

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from termkin.curation.terms import TermDetails, TermSearch, term_details
 from termkin.formats.files import MAX_TEXT_LENGTH
+from termkin.formats.naming import releases_of
 from termkin.mapping.mapper import Mapper
 from termkin.web.service.batching import Batcher
 
@@ -26,7 +27,7 @@ class Backend:
     def __init__(self, mapper: Mapper) -> None:
         self.mapper, self.ontology = mapper, mapper.ontology
         self.batcher, self.terms = Batcher(), TermSearch(mapper)
-        self.releases = ", ".join(f"{source.name} {source.release}" for source in self.ontology.sources)
+        self.releases = releases_of(self.ontology.sources)
         self._narrowed = lru_cache(_BRANCHES_KEPT)(Mapper.within)
         # Much is loaded on first use, which no client should wait for.
         self.terms.search("a first request, to warm up")

@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from pydantic import TypeAdapter, ValidationError
 
 from termkin._version import __version__
-from termkin.formats.mappings.export import source_iri
+from termkin.formats.naming import source_iri
 from termkin.web.service.backend import MAX_TEXTS, Backend, Text, pages
 from termkin.web.service.queries import ANY_TERM, CONTEXT, Json, Query, reconcile
 
