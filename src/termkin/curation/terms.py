@@ -151,6 +151,5 @@ def _path(ontology: Ontology, position: int) -> Ints:
 
 
 def _neighbours(ontology: Ontology, terms: Ints) -> tuple[Neighbour, ...]:
-    ids, labels = (ontology.terms[column].gather(terms) for column in ("id", "label"))
-    below = (ontology.hierarchy.descendant_counts[terms] - 1).tolist()
-    return tuple(map(Neighbour, ids, labels.fill_null(ids), below))
+    ids, labels, counts = ontology.terms["id"], ontology.terms["label"], ontology.hierarchy.descendant_counts
+    return tuple(Neighbour(ids[at], labels[at] or ids[at], int(counts[at]) - 1) for at in terms.tolist())

@@ -14,12 +14,14 @@ from termkin.evaluation.scores import TABLE_SCHEMA
 from termkin.evaluation.similarities import averaged, batet_similarities, read_similarities
 from termkin.formats.files import counted
 from termkin.ontology import Ontology
+from termkin.parallel import slices
 from termkin.text.normalise import distinct
 
 _PERMUTATIONS = 999
 _MOST_RESAMPLES, _FEWEST_RESAMPLES = 2000, 200
 _RESAMPLED_PAIRS = 20_000_000  # Between those two numbers of resamples, about this much work.
 _FEWEST_PAIRS = 3
+_STRIP = 64
 
 
 def correlate(
@@ -63,6 +65,7 @@ def _measures(names: list[str], values: Floats, texts: Ints) -> Iterator[dict[st
     """`values` has a row for the gold and then one for each system. `texts` numbers the pairs' two sides."""
     rng = np.random.default_rng(0)
     levels = [np.unique(own, return_inverse=True)[1] for own in values]
+    values = values - values.mean(axis=1, keepdims=True)
     count, size = int(texts.max()) + 1, values.shape[1]
     different = len(np.unique(texts[0] * count + texts[1]))
     is_matrix = size == different == count * (count - 1) // 2 and (texts[0] != texts[1]).all()
@@ -103,27 +106,34 @@ def _estimate(measure: str, value: float, resampled: Floats) -> dict[str, object
 
 
 def _mean_ranks(levels: Ints, weights: Floats) -> Floats:
-    """The ranks that the values would have, if each stood as often as its weight."""
+    """The ranks around 0 that the values would have, if each stood as often as its weight."""
     counts = np.bincount(levels, weights)
-    return (np.cumsum(counts) - counts / 2)[levels]
+    return (np.cumsum(counts) - counts / 2 - counts.sum() / 2)[levels]
 
 
 def _pearson(values: Floats, weights: Floats) -> Floats:
-    """Each row against each. NaN where a small resample happens to be constant."""
-    with np.errstate(invalid="ignore", divide="ignore"):
-        centred = values - (values @ weights / weights.sum())[:, None]
-        products = (centred * weights) @ centred.T
-        spreads = np.sqrt(np.diag(products))
-        correlations: Floats = products / np.outer(spreads, spreads)
+    """Each row, whose mean is near 0, against each. NaN where a small resample happens to be constant."""
+    weighted = values * weights
+    sums, raw = weighted.sum(axis=1), np.einsum("ik,jk->ij", weighted, values)
+    products = raw - np.outer(sums, sums) / max(weights.sum(), 1)
+    varies = np.diag(products) > 1e-9 * np.diag(raw)
+    spreads = np.sqrt(np.where(varies, np.diag(products), np.nan))
+    correlations: Floats = products / np.outer(spreads, spreads)
     return correlations
 
 
 def _mantel(first: Floats, second: Floats, texts: Ints, rng: np.random.Generator) -> float:
     """The one-sided p-value of Mantel (1967): how often relabelling one matrix's texts agrees as well."""
     count = int(texts.max()) + 1
-    fixed, moved = np.zeros((2, count, count))
-    for matrix, values in ((fixed, first), (moved, second)):
-        matrix[texts[0], texts[1]] = matrix[texts[1], texts[0]] = values - values.mean()
-    orders = (rng.permutation(count) for _ in range(_PERMUTATIONS))
-    shuffled = np.array([np.vdot(fixed, moved[order].take(order, axis=1)) for order in orders])
-    return float(1 + (shuffled >= np.vdot(fixed, moved)).sum()) / (1 + _PERMUTATIONS)
+    fixed, moved = np.zeros((2, count, count), np.float32)
+    fixed[texts.min(axis=0), texts.max(axis=0)] = first
+    moved[texts[0], texts[1]] = moved[texts[1], texts[0]] = second
+    # Only the upper triangle counts, and a strip of it stays in the processor's cache.
+    strips = [(rows, fixed[rows, rows.start :].copy()) for rows in slices(count, _STRIP)]
+
+    def agreement(order: Ints) -> float:
+        moves = (moved[order[rows]].take(order[rows.start :], axis=1, mode="clip") for rows, _ in strips)
+        return sum(float(np.vdot(strip, move)) for (_, strip), move in zip(strips, moves, strict=True))
+
+    shuffled = np.array([agreement(rng.permutation(count)) for _ in range(_PERMUTATIONS)])
+    return float(1 + (shuffled >= agreement(np.arange(count))).sum()) / (1 + _PERMUTATIONS)

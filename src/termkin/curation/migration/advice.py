@@ -1,5 +1,6 @@
 """Terms to consider: for a mapping that lost its term, and where the release has a better one."""
 
+import numpy as np
 import polars as pl
 
 from termkin.curation.migration.outcomes import IS_FLAGGED, OUTCOMES, Outcome
@@ -8,6 +9,7 @@ from termkin.mapping.mapper import LEAST_CONFIDENCE, Mapper
 from termkin.ontology import Ontology, Scope
 from termkin.ontology.identifiers import curies
 from termkin.results import Relation, Status
+from termkin.retrieval.names import Names
 from termkin.text.normalise import normalise
 
 _SUGGESTIONS = 3
@@ -68,6 +70,10 @@ def _better(kept: pl.DataFrame, mapper: Mapper, old: Ontology | None) -> pl.Data
     kept = kept.drop_nulls("text")
     kept = kept.with_columns(is_named=_has_name(new, kept["term"], kept["text"]))
     kept = kept.filter(~pl.col("is_named").any().over("subject"))
+    # Mapping is the slow part, and could find nothing better for a text that is no name and has a leaf.
+    has_children = np.append(new.hierarchy.descendant_counts > 1, False)[kept["term"].fill_null(-1)]
+    is_a_name = normalise(kept["text"]).is_in(Names.open(new, normalise).strings.implode())
+    kept = kept.filter(has_children | is_a_name.to_numpy())
     answers = mapper.map(kept["text"]).to_polars().filter("chosen", status=Status.ACCEPT.value)
     found = kept.select("index", "subject", "row", "term", "text")[answers["row"]]
     terms = pl.Series(new.positions(answers["id"]), dtype=pl.Int64)

@@ -15,6 +15,8 @@ _TEXT_NAMES = (
     r"|diagnos[ie]s|field|longname",
     r".+(name|label|description|text|title)",
 )
+_LIKELY_TEXTS = re.compile("|".join(_TEXT_NAMES[:2]))
+_IGNORED = re.compile(r"[\s_.#-]")
 _MAX_LISTED = 50
 
 
@@ -28,7 +30,7 @@ class ColumnError(InputError):
 
 def column_key(name: str) -> str:
     """Equal for names that differ only in letter case, spaces, underscores, dots and hyphens."""
-    return re.sub(r"[\s_.#-]", "", name).casefold() or name
+    return _IGNORED.sub("", name).casefold() or name
 
 
 def is_heading(cell: str, expected: Iterable[str] = ()) -> bool:
@@ -38,7 +40,7 @@ def is_heading(cell: str, expected: Iterable[str] = ()) -> bool:
 
 def may_name_texts(cell: str, expected: Iterable[str]) -> bool:
     key = column_key(cell)
-    return bool(re.fullmatch("|".join(_TEXT_NAMES[:2]), key)) or key in map(column_key, expected)
+    return bool(_LIKELY_TEXTS.fullmatch(key)) or key in map(column_key, expected)
 
 
 def surely_names_texts(cell: str) -> bool:

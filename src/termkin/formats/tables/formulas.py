@@ -21,13 +21,15 @@ def unescape(frame: pl.DataFrame) -> pl.DataFrame:
     return _rewrite(frame, lambda cells: cells.str.strip_prefix("'"))
 
 
-def _rewrite(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+def _rewrite(frame: pl.DataFrame, change: Callable[[pl.Expr], pl.Expr]) -> pl.DataFrame:
     """Change the cells and column names that a spreadsheet would take for formulas, apostrophes aside."""
 
-    def rewritten(cells: pl.Series) -> pl.Series:
-        if cells.dtype != pl.String or not (suspect := cells.str.contains(_FORMULA)).any():
-            return cells
-        return change(cells).zip_with(suspect & ~cells.str.contains(_NUMBER), cells)
+    def rewritten(cells: pl.Expr) -> pl.Expr:
+        is_suspect = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
+        return pl.when(is_suspect).then(change(cells)).otherwise(cells).name.keep()
 
-    names = distinct_names(rewritten(pl.Series(frame.columns)))
-    return pl.DataFrame([rewritten(cells).alias(name) for name, cells in zip(names, frame, strict=True)])
+    frame = frame.with_columns(rewritten(pl.col(pl.String)))
+    frame.columns = distinct_names(
+        pl.DataFrame({"name": frame.columns}).select(rewritten(pl.first()))["name"]
+    )
+    return frame

@@ -4,7 +4,7 @@ import threading
 from dataclasses import dataclass, field
 
 from termkin.mapping.mapper import Mapper
-from termkin.results import Answer, Mappings
+from termkin.results import Answer
 
 _FEW = 50  # Requests of up to this many texts never wait behind a larger one.
 
@@ -23,7 +23,7 @@ class Settings:
 class _Batch:
     texts: list[str] = field(default_factory=list)
     contexts: list[str] = field(default_factory=list)
-    mappings: Mappings | None = None
+    answers: list[Answer] | None = None
 
 
 class Batcher:
@@ -47,15 +47,16 @@ class Batcher:
             batch.texts += texts
             batch.contexts += contexts
         with self._lanes[is_large]:
-            if batch.mappings is None:
+            if batch.answers is None:
                 with self._joining:
                     if self._open.get(key) is batch:
                         del self._open[key]
-                batch.mappings = settings.mapper.map(
+                mappings = settings.mapper.map(
                     batch.texts,
                     context=batch.contexts or None,
                     top=settings.top,
                     min_confidence=settings.min_confidence,
                     min_score=settings.min_score,
                 )
-        return [batch.mappings[row] for row in range(start, start + len(texts))]
+                batch.answers = list(mappings)
+        return batch.answers[start : start + len(texts)]
