@@ -238,6 +238,7 @@ def test_the_command_prints_the_measures_and_reads_a_file_once(termkin_command, 
 def test_another_systems_columns_are_no_obstacle(mappings, gold, save, tmp_path):
     write_mappings(mappings, tmp_path / "a.tsv")
     theirs = save("b.csv", "query,found,similarity\nasthma,EFO:3,0.9\nitch,EFO:1,0.8\n")
+    assert "1 of 1" in run(plain := save("c.csv", "text,term_id,value\nitch,EFO:5,7\n"), "--gold", plain)
     with pytest.warns(TermkinWarning, match="no answer for 2 gold rows"):
         assert "1 of 4" in run(theirs, "--gold", gold)
         run(tmp_path / "a.tsv", theirs, "--gold", gold, "--id-column", "found", "-o", tmp_path / "out.csv")

@@ -299,6 +299,9 @@ def test_a_concept_map_keeps_its_other_fields(new, saved, tmp_path):
     ][0].pop("extension")
     element["target"][0]["code"], source["group"][0]["targetVersion"] = ward(5), "2026"
     assert out == source
+    element["target"][0]["extension"] = 5
+    with pytest.raises(InputError, match="malformed at a"):
+        migrate(saved("in.json", json.dumps(source)), new).write(None)
 
 
 def test_another_suffix_converts_and_sends_flagged_rows_to_review(new, tmp_path):

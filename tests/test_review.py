@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from pathlib import Path
 
@@ -194,6 +195,16 @@ def test_a_decision_carries_over_to_the_same_text_but_not_to_its_opposite(opened
     review.undo("Ann")
     review.undo("Ann")
     assert review.mappings()[1].reason != same.reason
+
+
+def test_learning_waits_for_a_reviewers_request(review):
+    review.decide(Edit("approve"), [HEART], "Ann")
+    with ThreadPoolExecutor() as pool:
+        with review.pace.urgent():
+            learned = pool.submit(review.learn)
+            assert not wait([learned], 0.3).done
+            assert review.decide(Edit("approve"), [HIP], "Ann").changed == [HIP]
+        assert learned.result()
 
 
 def test_the_reviewers_habits_are_learned(opened):

@@ -86,6 +86,8 @@ def score_ranking(system: Answers, gold: Answers) -> dict[str, Estimate]:
         chosen = asked.filter("right")["chosen"].fill_null(False)
         scores["no match, and none chosen"] = Estimate.proportion(~unmatched.to_numpy())
         scores |= {"a match, and it is chosen": Estimate.proportion(chosen.to_numpy())} if len(chosen) else {}
+    if not scores:
+        raise InputError(f"{gold}: no row has its answer among its candidates")
     return scores
 
 

@@ -46,7 +46,7 @@ def read_similarities(file: Input, *, is_gold: bool = False) -> pl.DataFrame:
             )
         values = rest.columns[0]
     first, second = _keys(frame[:, :2])
-    pairs = _pairs(first, second, frame.select(number(values)).to_series())
+    pairs = _pairs(first, second, _numbers(frame[values]))
     if pairs.is_empty():
         raise InputError(f"{file}: the column {values!r} holds no numbers")
     if skipped := len(frame) - len(pairs):
@@ -74,7 +74,7 @@ def _is_matrix(frame: pl.DataFrame) -> bool:
     """Texts down the first column, and after it only numbers: a square, or all from -1 to 1."""
     if frame.width < 3:
         return False
-    cells = frame.head(20)[:, 1:].unpivot().drop_nulls().select(number("value")).to_series()
+    cells = _numbers(pl.concat(frame[:20, 1:].get_columns()).drop_nulls())
     is_square = frame.width == len(frame) + 1
     return not cells.has_nulls() and len(cells) > 0 and (is_square or cells.is_between(-1, 1).all())
 
@@ -85,13 +85,17 @@ def _from_matrix(frame: pl.DataFrame, file: Input) -> pl.DataFrame:
     if len(texts) == len(headers) and (texts == headers).sum() > len(texts) / 2:
         headers = texts  # A header that repeats has been numbered.
     columns, rows = np.divmod(np.arange(len(texts) * len(headers)), len(texts))
-    values = frame[:, 1:].unpivot().select(number("value")).to_series()
+    values = _numbers(pl.concat(frame[:, 1:].get_columns()))
     pairs = _pairs(texts.gather(rows), headers.gather(columns), values)
     return averaged(pairs.filter(pl.col("first") != pl.col("second")))
 
 
 def averaged(pairs: pl.DataFrame) -> pl.DataFrame:
     return pairs.group_by("first", "second", maintain_order=True).mean()
+
+
+def _numbers(cells: pl.Series) -> pl.Series:
+    return cells.to_frame("cell").select(number("cell")).to_series()
 
 
 def _keys(texts: pl.DataFrame) -> list[pl.Series]:

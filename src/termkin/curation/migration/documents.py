@@ -7,6 +7,7 @@ from xml.dom import minidom
 import polars as pl
 
 from termkin.curation.migration.remarks import remarks
+from termkin.errors import InputError
 from termkin.formats.files import decode
 from termkin.formats.mappings.lines import MIGRATION_COLUMNS
 from termkin.formats.naming import NAMESPACE, releases_of
@@ -77,7 +78,10 @@ def migrated_fhir(data: bytes, targets: pl.DataFrame, new: Ontology) -> bytes:
             for entry in element.get("target") or [element]:
                 code = None if entry is element else entry.get("code")
                 if edit := edits.get((_trimmed(element["code"]), _trimmed(code))):
-                    _edit_target(entry, group, *edit)
+                    try:
+                        _edit_target(entry, group, *edit)
+                    except (TypeError, AttributeError) as error:
+                        raise InputError(f"the ConceptMap is malformed at {element['code']}") from error
     return json.dumps(concept_map, ensure_ascii=False, indent=2).encode() + b"\n"
 
 

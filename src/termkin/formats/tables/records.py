@@ -54,7 +54,7 @@ def _size(cells: pl.Series) -> int:
 @contextmanager
 def _no_panic_reports() -> Iterator[None]:
     """On some damaged files, Polars prints a Rust panic to standard error before it raises."""
-    with _SILENCING, Path(os.devnull).open("wb") as nowhere, open(os.dup(2), "wb") as kept:
+    with _SILENCING, Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(2), "wb") as kept:
         os.dup2(nowhere.fileno(), 2)
         try:
             yield

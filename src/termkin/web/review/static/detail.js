@@ -35,7 +35,8 @@ export class Detail {
       this.reset();
     }
     if (row && row.revision !== this.#about?.revision) {
-      const asked = pause(MOVING_PAUSE).then(() => row === this.#row && get(`rows/${row.item}`));
+      const stays = row.item === old?.item ? Promise.resolve() : pause(MOVING_PAUSE);
+      const asked = stays.then(() => row === this.#row && get(`rows/${row.item}`));
       this.#latest("row", asked, (about) => {
         if (!about || about.row.item !== this.#row?.item) return;
         this.#about = about;

@@ -118,6 +118,7 @@ export class Session {
     this.#showStatus(outcome);
     this.table.update(outcome.rows, outcome.revision, true);
     if (items.length > outcome.rows.length) await this.#fetchRows(this.table.forget(), true);
+    if (outcome.revision === this.#drawnAt + 1) this.#drawnAt += 1; // Nothing else has changed.
     this.#pollIn(POLL_AFTER_ACTION);
   }
 
