@@ -78,6 +78,7 @@ def test_a_confidence_depends_on_neither_the_side_nor_the_other_rows(comparer):
         ("Calcium (mg)", "Calcium (mmol/L)", "unit: mg vs mmol/l, which do not convert", "related"),
         ("Grip strength, left", "Grip strength, right", "wording: left vs right", "related"),
         ("Type 1 diabetes", "Type II diabetes", "wording: 1 vs 2", "related"),
+        ("PHQ-9 (item 1)", "PHQ-9 (item 2)", "wording: 1 vs 2", "related"),
         ("No asthma", "Asthma", "wording: one negates the other", "related"),
         ("Non-Hodgkin lymphoma", "Hodgkin lymphoma", "wording: one negates the other", "related"),
         ("Medication for asthma", "Asthma", "kind: treatment vs the trait", "related"),
@@ -101,6 +102,8 @@ def test_a_difference_is_named_and_never_accepted(comparer, ours, theirs, differ
         ("Diabetes", "Diabetes mellitus"),
         ("<b>Height</b>", "Height (cm)"),
         ("Leg BMD (bone mineral density)", "Leg BMD"),
+        ("Self-harmed in past year", "Self harmed in past year (UKB data field 20481)"),
+        ("23126#Arm predicted mass", "Arm predicted mass (PheCode 1.5)"),
         ("41202#K80#K80 Cholelithiasis", "Cholelithiasis"),
     ],
 )

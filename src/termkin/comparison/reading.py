@@ -24,6 +24,9 @@ _MOST_SPANS = 8
 _ICD = r"[A-Z]\d\d\.?\d?\d?(?:-[A-Z]?\d\d)?"
 # "B12" is a code only where it heads a segment, and a capital, a mark or several words follow.
 _CODE = rf"(^|[#:|(]\s*|(?i:date|report of|icd-?10) )(?:{_ICD}#)?({_ICD})(\s+[A-Z(]|[#:)]|\s[a-z]+\s[a-z])"
+# Where a variable is listed, as in "21002#Weight" or "Gout (PheCode 274.1)", says nothing of what it is.
+# An item's number does, as in "PHQ-9 (item 2)".
+_CATALOGUE_NUMBER = r"(?i)^\d+#|(\S) ?\((?:[a-z]+ ){0,3}(?:phecode|data field|field id) \d[\d.]*\)"
 _MAY_HAVE_SEGMENTS = r"[#|:;(\[?]| - "
 _MAY_NEGATE = r"(?i)\bno|never|without|w/o|exc[el]|other than|denie|negative|absen|free|ruled"
 _FILLERS = "unspecified nos nec measurement measured level levels concentration disease disorder".split()  # noqa: SIM905
@@ -69,7 +72,8 @@ class Reading:
     def of(cls, texts: pl.Series, encoder: StaticEncoder) -> Self:
         count = len(texts)
         bare, units = split_units(with_glosses(cleaned(texts)))
-        uncoded = bare.str.replace(r"^\w+#(\w+#)", "$1").str.replace_all(_CODE, "$1 $3")
+        uncoded = bare.str.replace(r"^\w+#(\w+#)", "$1").str.replace_all(_CATALOGUE_NUMBER, "$1")
+        uncoded = uncoded.str.replace_all(_CODE, "$1 $3")
         parts, denied = (
             _spans(uncoded, _MAY_HAVE_SEGMENTS, segments),
             _spans(uncoded, _MAY_NEGATE, negated_spans),

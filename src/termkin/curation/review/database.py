@@ -78,7 +78,7 @@ class Database:
         self.path, self._lock = path, RLock()
         with _explained(path):
             self._connection = sqlite3.connect(
-                path, _SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False
+                path, timeout=_SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False
             )
             application, format = (
                 self._connection.execute(f"PRAGMA {name}").fetchone()[0]

@@ -31,10 +31,11 @@ def edges_beside(path: Path) -> Path:
 def write_template(additions: pl.DataFrame, ontology: Ontology, output: Path) -> None:
     """ROBOT passes over the last column, whose second row is empty."""
     iris = ontology.terms["iri"].fill_null(ontology.terms["id"])
+    texts = col("text").str.replace_all("\\", "\\\\", literal=True)  # ROBOT takes a backslash for an escape.
     rows = additions.select(
         id=_at(iris, additions["term"]).fill_null(additions["id"]),
-        label=pl.when(IS_LABEL).then("text"),
-        exact_synonym=pl.when(~IS_LABEL).then("text"),
+        label=pl.when(IS_LABEL).then(texts),
+        exact_synonym=pl.when(~IS_LABEL).then(texts),
         parent=_at(iris, additions["parent"]),
         status="status",
     )
