@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from accuracy import DATA, EFO, PAPER_EFO, heading, line, read, shown
+from scale import MEASURE
 
 import termkin
 from termkin.comparison import Comparer
@@ -35,7 +36,6 @@ MEETINGS = (
     ("gwas_catalog_2020", "ukb_master"),
     ("ukb_master", "t2t_ols"),
 )
-MEASURE = Path(__file__).parent / "runners" / "measure.py"
 
 
 def figure(table: pl.DataFrame, system: str, measure: str = "Spearman", group: str | None = None) -> str:

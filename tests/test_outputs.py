@@ -175,6 +175,8 @@ def test_a_workbook_has_numbers_as_numbers_and_a_fixed_header(tmp_path):
     assert [first[name] for name in ("code", "flag", "ratio", "confidence")] == ["007", True, None, 0.9]
     assert (sheet.freeze_panes, sheet["B1"].font.bold, sheet["B2"].font.bold) == ("A2", True, False)
     assert read_table(tmp_path / "out.xlsx")["note"][0] == " _x0041_  "
+    empty = written(tmp_path, "out.xlsx", build([], []), table=table.clear().with_columns(void=None))
+    assert read_table(empty).shape == (0, 16)
 
 
 def test_sssom_has_each_text_once_best_first(tmp_path):

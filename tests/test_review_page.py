@@ -234,7 +234,7 @@ def test_a_dropped_file_stays_in_the_folder_and_replaces_nothing(client, tmp_pat
     assert (tmp_path / "_in.csv.review").read_text() == "mine"
 
 
-def test_bad_requests_are_refused_and_change_nothing(client):
+def test_only_bad_requests_are_refused_and_they_change_nothing(client):
     client.post("/api/upload?name=mapped.csv", content=MAPPED.read_bytes())
     good = {"edit": {"kind": "approve"}, "items": [0], "reviewer": "Ann"}
     for change, status in [
@@ -254,6 +254,8 @@ def test_bad_requests_are_refused_and_change_nothing(client):
     for path in ("rows/7", "rows?item=7", "export?format=../x", "export?format=omop", "term?id=NO:1"):
         assert client.get(f"/api/{path}").status_code == 400, path
     assert client.get("/api/rows").json()["counts"]["open"] == 7
+    large = good | {"padding": "x" * 5_000_000}  # As much as the numbers of a million rows.
+    assert client.post("/api/decisions", json=large).json()["changed"] == 1
 
 
 def test_the_command_exports_without_a_server(termkin_command, tmp_path):

@@ -80,14 +80,9 @@ def compare(
     from termkin.formats.plain_tables import check_table, write_table
 
     forms = {"--pairs": pairs, "--matrix": matrix, "--text": text, "--groups": groups}
-    options: dict[str, object] = {
-        "--top": top,
-        "--min-confidence": min_confidence,
-        "--min-score": min_score,
-        "--plot": plot,
-    }
-    options |= {"--one-to-one": one_to_one or None, "--context": context, "--format": format}
-    form = _form(len(sources), forms, options)
+    options = {"--top": top, "--min-confidence": min_confidence, "--min-score": min_score, "--plot": plot}
+    others = {"--one-to-one": one_to_one or None, "--context": context, "--format": format}
+    form = _form(len(sources), forms, options | others)
     inputs = [*sources, via, model]
 
     def comparer() -> Comparer:

@@ -108,7 +108,8 @@ def _estimate(measure: str, value: float, resampled: Floats) -> dict[str, object
 def _mean_ranks(levels: Ints, weights: Floats) -> Floats:
     """The ranks around 0 that the values would have, if each stood as often as its weight."""
     counts = np.bincount(levels, weights)
-    return (np.cumsum(counts) - counts / 2 - counts.sum() / 2)[levels]
+    ranks: Floats = np.cumsum(counts) - counts / 2 - counts.sum() / 2
+    return ranks[levels]
 
 
 def _pearson(values: Floats, weights: Floats) -> Floats:

@@ -92,9 +92,8 @@ class History:
 
     def authors(self, items: Ints) -> pl.Series:
         """Who last changed each item, or null."""
-        return pl.concat([pl.Series([None], dtype=pl.String), self.actions["reviewer"]]).gather(
-            self.versions[items]
-        )
+        nobody = pl.Series([None], dtype=pl.String)
+        return pl.concat([nobody, self.actions["reviewer"]]).gather(self.versions[items])
 
     def to_undo(self, reviewer: str) -> int | None:
         edits = self._edits(reviewer)

@@ -137,9 +137,8 @@ class Review:
                 board = self._caught_up()
                 history, shown = board.history, board.shown(selected)
                 if listing and not (was_seen := selected.is_in(saw.implode())).all():
-                    selected = selected.filter(
-                        was_seen | selected.is_in(listing.items(board, shown).implode())
-                    )
+                    listed = listing.items(board, among=shown)
+                    selected = selected.filter(was_seen | selected.is_in(listed.implode()))
                     shown = of_items(shown, selected, history.size)
                 shown = as_seen(shown, seen)
                 lines = edited(

@@ -29,7 +29,6 @@ def _rewrite(frame: pl.DataFrame, change: Callable[[pl.Expr], pl.Expr]) -> pl.Da
         return pl.when(is_suspect).then(change(cells)).otherwise(cells).name.keep()
 
     frame = frame.with_columns(rewritten(pl.col(pl.String)))
-    frame.columns = distinct_names(
-        pl.DataFrame({"name": frame.columns}).select(rewritten(pl.first()))["name"]
-    )
+    names = pl.Series(frame.columns).to_frame().select(rewritten(pl.first())).to_series()
+    frame.columns = distinct_names(names)
     return frame

@@ -20,12 +20,13 @@ _SILENCING = Lock()
 
 def parquet_frame(data: bytes, name: str) -> pl.DataFrame:
     """A batch at a time, as a small file may hold any amount of text."""
-    batches, sizes = list[pl.DataFrame](), [0]
+    batches, size = list[pl.DataFrame](), 0
 
     def keep(batch: pl.DataFrame) -> None:
+        nonlocal size
+        size += sum(map(_size, batch))
+        check_unpacked(size, name)
         batches.append(batch)
-        sizes[0] += sum(map(_size, batch))
-        check_unpacked(sizes[0], name)
 
     try:
         with _no_panic_reports():

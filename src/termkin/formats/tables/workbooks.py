@@ -65,7 +65,7 @@ def _check_extent(data: bytes, name: str) -> None:
     So one far cell, or one long text in many cells, makes a small file too large for memory.
     """
     parts, size = zip_members(data, name), 0
-    shared = b"".join(part for part in parts if re.search(rb"<(\w+:)?sst\b", part))
+    shared = b"".join(part for part in parts if b"sst" in part and re.search(rb"<(\w+:)?sst\b", part))
     lengths = [len(text) for text in re.split(rb"<(?:\w+:)?si\b", shared)[1:]]
     sizes = np.array([*lengths, max(lengths, default=0)])  # The last is for a cell that is not understood.
     for part in (part for part in parts if b"sheetData" in part):

@@ -40,9 +40,8 @@ def write_workbook(batches: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
     ):
         for part in (part for part in empty.namelist() if part != _SHEET):
             book.writestr(part, empty.read(part))
-        before, after = re.sub(rb"<dimension .*?>|<row .*</row>", b"", empty.read(_SHEET)).split(
-            b"</sheetData>"
-        )
+        blank = re.sub(rb"<dimension .*?>|<row .*</row>", b"", empty.read(_SHEET))
+        before, after = blank.split(b"</sheetData>")
         header = pl.DataFrame([first.columns], orient="row")
         with book.open(_SHEET, "w") as sheet:
             rows, size = 1, sheet.write(before + _rows(header, 0, _BOLD))
