@@ -1,16 +1,18 @@
 """Terms to consider: for a mapping that lost its term, and where the release has a better one."""
 
+import numpy as np
 import polars as pl
 
 from termkin.curation.migration.outcomes import IS_FLAGGED, OUTCOMES, Outcome
+from termkin.kinship.names import IS_FIRM
 from termkin.mapping.mapper import LEAST_CONFIDENCE, Mapper
 from termkin.ontology import Ontology, Scope
 from termkin.ontology.identifiers import curies
 from termkin.results import Relation, Status
+from termkin.retrieval.names import Names
 from termkin.text.normalise import normalise
 
 _SUGGESTIONS = 3
-_SAME = [Scope.LABEL.value, Scope.EXACT.value, Scope.SYNONYM.value]
 
 
 def advise(lines: pl.DataFrame, mapper: Mapper, old: Ontology | None) -> pl.DataFrame:
@@ -68,6 +70,10 @@ def _better(kept: pl.DataFrame, mapper: Mapper, old: Ontology | None) -> pl.Data
     kept = kept.drop_nulls("text")
     kept = kept.with_columns(is_named=_has_name(new, kept["term"], kept["text"]))
     kept = kept.filter(~pl.col("is_named").any().over("subject"))
+    # Mapping is the slow part, and could find nothing better for a text that is no name and has a leaf.
+    has_children = np.append(new.hierarchy.descendant_counts > 1, False)[kept["term"].fill_null(-1)]
+    is_a_name = normalise(kept["text"]).is_in(Names.open(new, normalise).strings.implode())
+    kept = kept.filter(has_children | is_a_name.to_numpy())
     answers = mapper.map(kept["text"]).to_polars().filter("chosen", status=Status.ACCEPT.value)
     found = kept.select("index", "subject", "row", "term", "text")[answers["row"]]
     terms = pl.Series(new.positions(answers["id"]), dtype=pl.Int64)
@@ -95,6 +101,6 @@ def _descends(ontology: Ontology, terms: pl.Series, others: pl.Series) -> pl.Ser
 def _has_name(ontology: Ontology, terms: pl.Series, texts: pl.Series) -> pl.Series:
     """Whether each text is a label or exact synonym of its term."""
     names = ontology.names.with_columns(pl.col("term").cast(pl.Int64))
-    names = names.filter(pl.col("scope").is_in(_SAME), pl.col("term").is_in(terms.implode()))
+    names = names.filter(IS_FIRM, pl.col("term").is_in(terms.implode()))
     keys = names["term"].cast(pl.String) + " " + normalise(names["text"])
     return (terms.cast(pl.String) + " " + normalise(texts)).is_in(keys.implode()).fill_null(False)
