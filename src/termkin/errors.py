@@ -1,5 +1,6 @@
 """The failures that users are told about in one line, without a traceback."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -27,5 +28,17 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise MissingExtraError(
-            f'{error.name} is not installed. In the termkin folder, run: pip install ".[{extra}]"'
+            f"{error.name} is not installed. To add termkin's {extra} extra, run: {_install_command(extra)}"
         ) from error
+
+
+def _install_command(extra: str) -> str:
+    """It names the extra's own packages: termkin is on no index, and its clone or wheel may be gone."""
+    from importlib.metadata import requires
+    from importlib.util import find_spec
+    from subprocess import list2cmdline
+
+    python = list2cmdline([sys.executable])
+    installer = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
+    lines = (line.partition(";") for line in requires("termkin") or ())
+    return " ".join([installer, *(f'"{package}"' for package, _, marker in lines if f"'{extra}'" in marker)])
