@@ -9,13 +9,19 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+# Idle threads sleep, or they would spin on the cores that the other test processes need.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
 DATA = Path(os.environ.get("TERMKIN_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_cache(tmp_path_factory):
+def _own_cache(tmp_path_factory, worker_id):
+    """Each run starts with an empty cache, which its workers share."""
+    own = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TERMKIN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("TERMKIN_CACHE", str((own if worker_id == "master" else own.parent) / "termkin-cache"))
         yield
 
 
