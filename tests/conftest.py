@@ -12,6 +12,8 @@ settings.load_profile("seeded")
 # Idle threads sleep, or they would spin on the cores that the other test processes need.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+# torch rounds differently on one thread, to which an earlier test's FAISS search may or may not have set it.
+os.environ["MKL_NUM_THREADS"] = "1"
 
 DATA = Path(os.environ.get("TERMKIN_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
