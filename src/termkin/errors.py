@@ -1,5 +1,6 @@
 """The failures that users are told about in one line, without a traceback."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,4 +42,5 @@ def _install_command(extra: str) -> str:
     python = list2cmdline([sys.executable])
     installer = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
     lines = (line.partition(";") for line in requires("termkin") or ())
-    return " ".join([installer, *(f'"{package}"' for package, _, marker in lines if f"'{extra}'" in marker)])
+    packages = (f'"{package}"' for package, _, marker in lines if extra in re.findall(r"\w+", marker))
+    return " ".join([installer, *packages])
