@@ -16,13 +16,12 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from accuracy import DATA, EFO, EXACT
 
 from termkin.evaluation import evaluate
 from termkin.formats.ontologies import load
 from termkin.formats.ontologies.writing import write_rdf_xml
 
-DATA = Path(os.environ.get("TERMKIN_DATA", Path(__file__).parents[2] / "shared" / "data")) / "traits"
-EFO = DATA / "ontology" / "efo-3.62.0.obo.gz"
 RUNNERS = Path(__file__).parent / "runners"
 PEER = "text2term==4.6.0"
 METHODS: dict[str, list[str]] = {
@@ -148,10 +147,10 @@ def main() -> None:
         print(f"Median of {bench.runs} runs on {os.cpu_count()} cores. Ratios are to text2term.\n")
         print("| Work | System | Wall time | Speed | Peak memory | Memory | Top-1 |\n" + "| --- " * 7 + "|")
         if "gwas" in arguments.parts:
-            texts, gold = task(DATA / "gold" / "gwas_catalog_2023.tsv.gz", bench.work, whole=True)
+            texts, gold = task(DATA / "traits/gold/gwas_catalog_2023.tsv.gz", bench.work, whole=True)
             bench.compare("GWAS Catalog, warm", texts, gold, warm=True)
         if "ukb" in arguments.parts:
-            texts, gold = task(DATA / "gold" / "t2t_ukb_exact_888.tsv", bench.work)
+            texts, gold = task(EXACT, bench.work)
             bench.compare("UK Biobank, cold", texts, gold, warm=False)
             bench.compare("UK Biobank, warm", texts, gold, warm=True)
             print("\n| Python API, UK Biobank, warm | `Mapper(...)` | `map(texts)` |\n" + "| --- " * 3 + "|")

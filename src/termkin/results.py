@@ -1,6 +1,6 @@
 """What a job returns: for each text, its terms and the other candidates."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
@@ -147,8 +147,7 @@ class Mappings:
         return Answer(text, Status(status), reason, tuple(found[True]), tuple(found[False]), subject)
 
     def __repr__(self) -> str:
-        counts = ", ".join(f"{count:,} {status}" for status, count in self.counts().items())
-        return f"<Mappings of {len(self):,} rows: {counts}>"
+        return f"<Mappings of {len(self):,} rows: {tally(self.counts())}>"
 
     def counts(self) -> dict[Status, int]:
         """How many rows have each status."""
@@ -174,6 +173,11 @@ class Mappings:
         import pandas as pd
 
         return pd.DataFrame(self.to_polars().to_dict(as_series=False))
+
+
+def tally(counts: Mapping[Any, int]) -> str:
+    """As in "7 accept, 5 review"."""
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
 
 def _match(row: dict[str, Any]) -> Match:

@@ -78,6 +78,7 @@ def compare(
     from termkin.formats.files import counted
     from termkin.formats.mappings import check_output, write_mappings
     from termkin.formats.plain_tables import check_table, write_table
+    from termkin.results import tally
 
     forms = {"--pairs": pairs, "--matrix": matrix, "--text": text, "--groups": groups}
     options = {"--top": top, "--min-confidence": min_confidence, "--min-score": min_score, "--plot": plot}
@@ -129,7 +130,7 @@ def compare(
             else engine.neighbours(a, b, top=NEIGHBOURS if top is None else top, **minimums)
         )
         write_mappings(mappings, output, table=a.table, format=format, code_column=a.id_column)
-        counts = ", ".join(f"{count:,} {status}" for status, count in mappings.counts().items())
+        counts = tally(mappings.counts())
         log.info("Compared %s with %s: %s", counted(len(a), "row"), lists[-1].name, counts)
     if plot:
         engine.heat_map(*drawn).write(plot)

@@ -84,11 +84,14 @@ def map_texts(
     """Find an ontology term for each text."""
     import polars as pl
 
+    from termkin.formats.files import counted
     from termkin.formats.mappings import check_output, write_mappings
     from termkin.formats.mappings.omop import vocabularies_of
+    from termkin.formats.naming import releases_of
     from termkin.formats.ontologies import load
     from termkin.formats.tables import TextTable, read_texts, require_column
     from termkin.mapping.mapper import Mapper
+    from termkin.results import tally
 
     if text and source:
         raise InputError("give either a file or --text, not both")
@@ -143,7 +146,5 @@ def map_texts(
     )
     if report:
         write_report(mappings, mapper.ontology, report)
-    releases = ", ".join(f"{each.name} {each.release}" for each in mappings.sources)
-    counts = ", ".join(f"{count:,} {status}" for status, count in mappings.counts().items())
-    rows = f"{len(mappings):,} row{'s' * (len(mappings) != 1)}"
-    log.info("Mapped %s to %s: %s", rows, releases, counts)
+    rows, releases = counted(len(mappings), "row"), releases_of(mappings.sources)
+    log.info("Mapped %s to %s: %s", rows, releases, tally(mappings.counts()))

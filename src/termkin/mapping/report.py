@@ -9,7 +9,7 @@ import polars as pl
 from termkin.arrays import Ints
 from termkin.errors import InputError
 from termkin.formats.html import Axis, Bar, Bars, Figure, Histogram, Page, Section, Series, Table
-from termkin.formats.mappings import check_output
+from termkin.formats.tables.writing import check_path
 from termkin.ontology import Hierarchy, Ontology
 from termkin.results import Mappings, Status
 
@@ -24,7 +24,7 @@ def check_report(path: Path, inputs: Iterable[Path | str | None]) -> None:
     """Refuse, before the work starts, a report that cannot be written or that would replace an input."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: end the name of a report with .html")
-    check_output(path, inputs, "tsv")  # Any format that is text will do.
+    check_path(path, inputs)
 
 
 def write_report(mappings: Mappings, ontology: Ontology, path: Path) -> None:
