@@ -31,7 +31,9 @@ class Effort:
 
 
 EFFORTS = {
-    "default": Effort(second_opinion=True),
+    "default": Effort(
+        Reach(strings=48, surely=5, nearly_whole=0.84), candidates=20, places=10, second_opinion=True
+    ),
     "fast": Effort(Reach(strings=32, surely=2, nearly_whole=0.8), candidates=12, places=5, networks=2),
 }
 OF_A_PART = Effort(candidates=8)

@@ -17,9 +17,8 @@ from termkin.text.normalise import distinct
 
 COLUMNS = ["asked", "second_name", "second_label", "second_name_gap", "second_label_gap", "second_change"]
 _SURE = 0.85
-_NEARLY_SURE = 0.77
-_RIVAL = 0.45
-_NEARLY_TIED = 0.65
+_RIVAL = 0.55
+_NEARLY_TIED = 0.8
 _SHORT = 8
 _MOST_CANDIDATES = 6
 _LEAST_SHARE = 0.02
@@ -35,15 +34,14 @@ def doubtful(shares: Floats) -> Bools:
 
 
 def decisive(shares: Floats, queries: Queries) -> Bools:
-    """Of the `doubtful`, those that may change a text's term or whether it is accepted.
+    """Of the `doubtful`, those that may change a text's term.
 
     A long text costs more and gains less, so it is asked about only if it is nearly a tie.
     """
     first, second, third = np.sort(shares, axis=1)[:, :-4:-1].T[..., None]
     is_long = queries.text_words[:, [_SHORT]] >= 0
     is_close = second >= np.where(is_long, _NEARLY_TIED, _RIVAL) * first
-    is_open = is_close | ((first >= _NEARLY_SURE) & ~is_long)
-    asked: Bools = doubtful(shares) & is_open & (shares >= np.maximum(third, _RIVAL * second))
+    asked: Bools = doubtful(shares) & is_close & (shares >= np.maximum(third, _RIVAL * second))
     return asked
 
 
