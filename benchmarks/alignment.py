@@ -13,7 +13,6 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from unittest.mock import patch
 
 import matching_tasks as tasks
 import numpy as np
@@ -30,7 +29,6 @@ from termkin.formats.ontologies.writing import write_rdf_xml
 from termkin.kinship import equivalents
 from termkin.kinship.judge import Aligner
 from termkin.kinship.pairing import Pairing
-from termkin.kinship.swaps import Counts
 from termkin.learning.references import through_hub
 from termkin.ontology.identifiers import curies
 from termkin.ontology.pruning import pruned
@@ -163,7 +161,7 @@ class Bench:
             return self.work / "stage.tsv"
 
         def by_names(one_to_one: bool = False) -> Path:
-            pairs = pairing.candidates.described(pairing.describe)
+            pairs = pairing.described()
             chances = equivalents.probabilities(
                 pairs, equivalents.both_ways(aligner.judges[equivalents.BY_NAMES], pairs)
             )
@@ -173,12 +171,11 @@ class Bench:
         pairing = Pairing(load(task.source), load(task.target), aligner.encoder)
         anchors = pairing.anchors[: pairing.pool.split]
         yield "Lexical anchors", written(np.flatnonzero(anchors >= 0), anchors[anchors >= 0])
-        with patch.object(Counts, "__getitem__", lambda _, swaps: np.zeros(len(swaps), np.float32)):
-            yield "+ candidates, judged by names", by_names()
-        yield "+ self-training on word swaps", by_names()
+        yield "+ candidates, judged by names", by_names()
         yield "+ stable marriage", by_names(one_to_one=True)
         yield "+ structure and rivals", align(task.source, task.target, model=self.blind, repair=False)
         yield "+ repair (the default)", align(task.source, task.target, model=self.blind)
+        yield "+ --self-training", align(task.source, task.target, model=self.blind, self_training=True)
 
     def coherence(self) -> None:
         print("| Task | System | ELK | HermiT |\n| --- | --- | --- | --- |")

@@ -13,7 +13,7 @@ from termkin.engine.selection import stable_marriage
 from termkin.evaluation import score_alignment, score_ranking
 from termkin.formats.mappings import read_mappings, write_mappings
 
-SAMPLES = Path(__file__).parent / "samples/alignment"
+SAMPLES = Path(__file__).parents[1] / "examples/align"
 WARD, REGISTRY = SAMPLES / "ward.obo", SAMPLES / "registry.obo"
 EQUIVALENT = {
     "disease": "Disease",

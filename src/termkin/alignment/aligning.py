@@ -27,6 +27,7 @@ def align(
     candidates: File | None = None,
     many_to_many: bool = False,
     repair: bool = True,
+    self_training: bool = False,
     top: int = 1,
     min_confidence: float | None = None,
     model: File | None = None,
@@ -42,6 +43,7 @@ def align(
     :param candidates: A Bio-ML table of sources and their candidates. Only those are ranked.
     :param many_to_many: Let a class have several equivalents.
     :param repair: Drop the mappings that would make a class unsatisfiable.
+    :param self_training: Also judge equivalents by the swaps of words that the ontologies themselves show.
     :param top: How many terms to list for each class, best first.
     :param min_confidence: Below this there is no mapping: 0.45 for equivalents and 0.25 for parents.
     :param model: A folder from `termkin train` that holds a static encoder.
@@ -54,6 +56,7 @@ def align(
         Matcher,
         aligner=aligner,
         backgrounds=list(map(load, listed(background))),
+        self_training=self_training,
         device=device,
         cluster=cluster,
     )

@@ -79,6 +79,8 @@ def _concepts(ontology: Ontology, background: Ontology) -> pl.DataFrame:
 
 def _references(ontology: Ontology, other: Ontology) -> pl.DataFrame:
     xrefs = ontology.annotations.filter(pl.col("value").str.contains(":"), key="xref")
+    if xrefs.is_empty():
+        return pl.DataFrame(schema={"own": pl.Int64, "other": pl.Int64})
     # An id may hide in an IRI of the file's own making, as MA:0000001 does in http://mouse.owl#MA_0000001.
     hidden = curies(other.terms.select(fragment_of(pl.col("id"))).to_series().fill_null(""))
     by_fragment = xrefs["value"].replace_strict(

@@ -11,7 +11,7 @@ import polars as pl
 
 from termkin.alignment import clusters
 from termkin.alignment.repair import Clash, Logic, cycles
-from termkin.arrays import Bools, Ints, among, places_within
+from termkin.arrays import Bools, Ints, places_within
 from termkin.engine.selection import stable_marriage
 from termkin.ontology import Ontology
 from termkin.results import Relation
@@ -39,31 +39,38 @@ class Referee:
     def _logic(self) -> Logic:
         return Logic(self.whole)
 
+    @cached_property
+    def _labels(self) -> list[str]:
+        return self.whole.terms["label"].fill_null(self.whole.terms["id"]).to_list()
+
     def equivalences(self, proposals: pl.DataFrame, least: float, *, one_to_one: bool) -> pl.DataFrame:
         """A class whose best match is dropped may take its next best."""
         proposals = _undecided(proposals).sort(-pl.col("confidence"), -pl.col("merit"), "a", "b")
-        a, b, is_known = (
-            proposals["a"].to_numpy(),
-            proposals["b"].to_numpy(),
-            (proposals["reason"] == KNOWN).to_numpy(),
-        )
-        for attempt in range(_SECOND_CHOICES, -1, -1):
-            chosen = ((proposals["confidence"] >= least) & proposals["removed"].is_null()).to_numpy().copy()
+        a, b = proposals["a"].to_numpy(), proposals["b"].to_numpy()
+        is_known = (proposals["reason"] == KNOWN).to_numpy()
+        for _ in range(1 + _SECOND_CHOICES):
+            chosen = ((proposals["confidence"] >= least) & proposals["removed"].is_null()).to_numpy()
             if one_to_one:
-                ends = (
-                    a * len(self.whole.sources) + self.owners[b],
-                    b * len(self.whole.sources) + self.owners[a],
-                )
-                chosen[chosen] = stable_marriage(ends[0][chosen], ends[1][chosen], np.zeros(chosen.sum()))
-                chosen &= ~np.isin(ends[0], ends[0][is_known]) & ~np.isin(ends[1], ends[1][is_known])
-                chosen |= is_known
-                if self.owners[-1] > 1:
-                    chosen[chosen] = clusters.consistent(a[chosen], b[chosen], self.owners) | is_known[chosen]
+                chosen = self._one_to_one(a, b, chosen, is_known)
             before = proposals["removed"].count()
             proposals = self._repaired(proposals.with_columns(chosen=chosen))
-            if proposals["removed"].count() == before or not attempt:
+            if proposals["removed"].count() == before:
                 break
         return self._with_implied(proposals) if self.owners[-1] > 1 else proposals
+
+    def _one_to_one(self, a: Ints, b: Ints, likely: Bools, is_known: Bools) -> Bools:
+        """Of pairs, best first: the known ones, and those that give a class one mate in an ontology."""
+        ones, others, chosen = self._question(a, b), self._question(b, a), likely.copy()
+        chosen[chosen] = stable_marriage(ones[chosen], others[chosen], np.zeros(chosen.sum()))
+        chosen &= ~np.isin(ones, ones[is_known]) & ~np.isin(others, others[is_known])
+        chosen |= is_known
+        if self.owners[-1] > 1:
+            chosen[chosen] = clusters.consistent(a[chosen], b[chosen], self.owners) | is_known[chosen]
+        return chosen
+
+    def _question(self, terms: Ints, answers: Ints) -> Ints:
+        """One number for each term and the ontology of its answer."""
+        return terms * len(self.whole.sources) + self.owners[answers]
 
     def with_subsumptions(self, decided: pl.DataFrame, proposals: pl.DataFrame, least: float) -> pl.DataFrame:
         """A class without an equivalent takes its likeliest parent, and any that are nearly as likely."""
@@ -71,10 +78,10 @@ class Referee:
         lower, upper = (proposals.select(end).to_series().to_numpy() for end in ENDS.values())
         equal = decided.filter("chosen")
         ones, others = (np.concatenate([equal[first], equal[second]]) for first, second in ("ab", "ba"))
-        asked, merit = lower << 8 | self.owners[upper], proposals["merit"].to_numpy()
+        asked, merit = self._question(lower, upper), proposals["merit"].to_numpy()
         places = places_within(asked, merit)
         chosen = ((places == 0) | (merit > _FURTHER_PARENT)) & (proposals["confidence"].to_numpy() >= least)
-        chosen &= ~among(asked, np.sort(ones << 8 | self.owners[others]))
+        chosen &= ~np.isin(asked, self._question(ones, others))
         chosen[chosen] = ~self._repeats(asked[chosen], upper[chosen])
         chosen |= (proposals["reason"] == KNOWN).to_numpy()
         return self._without_cycles(
@@ -90,11 +97,8 @@ class Referee:
         """Which parents, best first, lie above or below a better one of the same class."""
         rows = pl.DataFrame({"asked": asked, "parent": parents}).with_row_index()
         twos = rows.join(rows, on="asked").filter(pl.col("index_right") < pl.col("index"))
-        one, other, ancestors = (
-            twos["parent"].to_numpy(),
-            twos["parent_right"].to_numpy(),
-            self.whole.hierarchy.ancestors,
-        )
+        one, other = twos["parent"].to_numpy(), twos["parent_right"].to_numpy()
+        ancestors = self.whole.hierarchy.ancestors
         in_line = ancestors.take(one).holds(other[:, None]) | ancestors.take(other).holds(one[:, None])
         return np.isin(rows["index"], twos["index"].filter(in_line[:, 0]))
 
@@ -112,20 +116,13 @@ class Referee:
         clashes = self._logic.repair(
             *(chosen[name].to_numpy() for name in ("lower", "upper", "mutual", "weight"))
         )
+        rows, stands = chosen["index"].to_list(), chosen["known"].to_list()
         return _dropped(
-            proposals,
-            {
-                chosen["index"][at]: self._explained(clash)
-                for at, clash in clashes.items()
-                if not chosen["known"][at]
-            },
+            proposals, {rows[at]: self._explained(clash) for at, clash in clashes.items() if not stands[at]}
         )
 
     def _explained(self, clash: Clash) -> str:
-        witness, one, other = (
-            self.whole.terms["label"][term] or self.whole.terms["id"][term]
-            for term in (clash.witness, clash.one, clash.other)
-        )
+        witness, one, other = (self._labels[term] for term in (clash.witness, clash.one, clash.other))
         return f"it would put {witness!r} under both {one!r} and {other!r}, which are disjoint"
 
     def _without_cycles(self, proposals: pl.DataFrame) -> pl.DataFrame:
@@ -137,15 +134,9 @@ class Referee:
                 group_of[terms] = number
             first, second = (group_of[proposals[end].to_numpy()] for end in "ab")
             inside = (
-                proposals.with_row_index()
-                .with_columns(group=first)
-                .filter(
-                    pl.Series((first >= 0) & (first == second)),
-                    "chosen",
-                    ~IS_EXACT,
-                    pl.col("reason") != KNOWN,
-                )
+                proposals.with_row_index().with_columns(group=first).filter((first >= 0) & (first == second))
             )
+            inside = inside.filter("chosen", ~IS_EXACT, pl.col("reason") != KNOWN)
             if inside.is_empty():
                 return proposals
             weakest = inside.filter(
@@ -177,9 +168,6 @@ def _undecided(proposals: pl.DataFrame) -> pl.DataFrame:
 
 
 def _dropped(proposals: pl.DataFrame, causes: dict[int, str]) -> pl.DataFrame:
-    removed = (
-        proposals["removed"].clone().scatter(np.fromiter(causes, np.int64), list(causes.values()))
-        if causes
-        else proposals["removed"]
-    )
-    return proposals.with_columns(removed, chosen=proposals["chosen"] & removed.is_null())
+    rows = pl.int_range(pl.len())
+    removed = pl.coalesce(rows.replace_strict(causes, default=None, return_dtype=pl.String), "removed")
+    return proposals.with_columns(removed=removed, chosen=pl.col("chosen") & removed.is_null())

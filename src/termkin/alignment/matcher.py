@@ -46,6 +46,7 @@ class Matcher:
         aligner: Aligner,
         backgrounds: Sequence[Ontology],
         known: pl.DataFrame,
+        self_training: bool,
         device: str,
         cluster: str | None,
     ) -> None:
@@ -69,6 +70,7 @@ class Matcher:
             target,
             aligner.encoder,
             pl.concat(given),
+            self_training=self_training,
             backgrounds=backgrounds,
             device=device,
             cluster=cluster,
@@ -79,9 +81,7 @@ class Matcher:
         pool = self._pairing.pool
         bonuses = pl.concat([self._known.with_columns(bonus=20), self._evidence.drop("evidence")])
         bonuses = bonuses.unique(["a", "b"], keep="first")
-        bonus = Pairs.of(bonuses["a"].to_numpy(), bonuses["b"].to_numpy()).plus(
-            {"bonus": bonuses["bonus"].to_numpy()}
-        )
+        bonus = Pairs.from_frame(bonuses).plus({"bonus": bonuses["bonus"].to_numpy()})
         found = find_equivalents(self._pairing, self._aligner, self._pairs(extra), bonus)
         by_name = (
             pl.when(pl.col("equal_labels") > 0)
@@ -98,9 +98,8 @@ class Matcher:
         found = found.with_columns(
             reason=pl.concat_str("evidence", by_name, *relatives, separator=", ", ignore_nulls=True)
         )
-        properties = match_properties(
-            pool, likely_mates(len(pool), *(found[name].to_numpy() for name in ("a", "b", "merit")))
-        )
+        mates = likely_mates(len(pool), Pairs.from_frame(found), found["merit"].to_numpy())
+        properties = match_properties(pool, mates)
         properties = properties.with_columns(
             merit="confidence",
             either="confidence",
@@ -116,18 +115,12 @@ class Matcher:
         self, side: int, settled: pl.DataFrame, equivalences: pl.DataFrame, extra: pl.DataFrame | None = None
     ) -> pl.DataFrame:
         """For that side's classes that are in no `settled` pair. Those of side 1 come back as children."""
-        pool, chosen = self._pairing.pool, self._own(equivalences)
-        a, b = chosen["a"].to_numpy(), chosen["b"].to_numpy()
+        pool, equal = self._pairing.pool, Pairs.from_frame(self._own(equivalences))
         subjects = np.setdiff1d(pool.sides[side], self._own(settled)["ab"[side]])
         if not len(subjects):
             return pl.DataFrame(schema=PROPOSAL_SCHEMA)
-        found = find_parents(
-            self._pairing,
-            self._aligner,
-            subjects,
-            likely_mates(len(pool), a, b, np.ones(len(a))),
-            self._pairs(extra),
-        )
+        mates = likely_mates(len(pool), equal, np.ones(len(equal)))
+        found = find_parents(self._pairing, self._aligner, subjects, mates, self._pairs(extra))
         found = found.with_columns(
             reason=pl.when(pl.col("mate_of_parent") > 0)
             .then(pl.lit("the equivalent of the parent"))
@@ -149,9 +142,8 @@ class Matcher:
     def _pairs(self, extra: pl.DataFrame | None) -> Pairs | None:
         if extra is None:
             return None
-        own, is_named = self._own(extra).sort("a", "b"), self._pairing.pool.is_named
-        a, b = own["a"].to_numpy(), own["b"].to_numpy()
-        return Pairs.of(a, b)[is_named[a] & is_named[b]]
+        own, is_named = Pairs.from_frame(self._own(extra).sort("a", "b")), self._pairing.pool.is_named
+        return own[is_named[own.a] & is_named[own.b]]
 
     def _named(self, found: pl.DataFrame) -> pl.DataFrame:
         pool = self._pairing.pool

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 
 from termkin.arrays import Floats, Ints, Ragged, largest
-from termkin.kinship.lexicon import stemmed
+from termkin.kinship.matrices import cells, matrix
 from termkin.kinship.pool import Pool
-from termkin.kinship.structure import cells, matrix
 from termkin.retrieval.search import search
 from termkin.retrieval.vectors import Vectors
 from termkin.text.normalise import normalise
+from termkin.text.words import stemmed
 
 _AUXILIARIES = ["has", "have", "is", "are", "was", "been", "a", "an", "the"]
 _NEIGHBOURS = 10

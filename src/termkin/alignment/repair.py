@@ -1,6 +1,6 @@
 """Dropping the mappings that would make a class unsatisfiable, and finding the cycles that remain."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -12,6 +12,7 @@ from termkin.ontology import Hierarchy, Ontology
 from termkin.text.fragments import fragment_of
 
 Edge = tuple[int, int]
+Marks = dict[int, frozenset[int]]
 _NOTHING = frozenset[int]()
 _ROUNDS = 3
 
@@ -73,9 +74,9 @@ class Logic:
         }
         broken = {own for own in shared if self._clash(own, own)}
         self._unsatisfiable = {node for node, own in self._marks.items() if own in broken}
-        self._up, self._down = defaultdict[int, list[int]](list), defaultdict[int, list[int]](list)
+        self._up, self._down = defaultdict[int, list[tuple[int]]](list), defaultdict[int, list[int]](list)
         for child, parent in zip(children.tolist(), parents.tolist(), strict=True):
-            self._up[child].append(parent)
+            self._up[child].append((parent,))
             self._down[parent].append(child)
 
     def repair(self, lower: Ints, upper: Ints, is_mutual: Ints, weights: Floats) -> dict[int, Clash]:
@@ -124,7 +125,7 @@ class Logic:
                 up[child].append((parent, mapping))
                 down[parent].append(child)
             waiting = [(child, marks.get(parent, _NOTHING)) for child, parent in edges[mapping]]
-            before: dict[int, frozenset[int]] = {}
+            before: Marks = {}
             while waiting and mapping not in dropped:
                 node, arriving = waiting.pop()
                 own = marks.get(node, _NOTHING)
@@ -133,9 +134,8 @@ class Logic:
                 before.setdefault(node, own)
                 marks[node] = own | new
                 if node not in self._unsatisfiable and (pair := self._clash(new, marks[node])):
-                    dropped[mapping] = Clash(
-                        self._term(node), *pair, self._between(node, pair, up) - {mapping}
-                    )
+                    rivals = self._between(node, pair, up, marks) - {mapping}
+                    dropped[mapping] = Clash(self._term(node), *pair, rivals)
                 waiting += [(child, new) for child in (*self._down.get(node, ()), *down.get(node, ()))]
             if mapping in dropped:
                 marks |= before
@@ -149,18 +149,19 @@ class Logic:
             ((one, min(found)) for one in sorted(new) if (found := self._disjoint[one] & marks)), None
         )
 
-    def _between(self, node: int, tops: Edge, mapped: dict[int, list[Edge]]) -> frozenset[int]:
-        """The mappings on the shortest ways up from the node to the two classes."""
-        used, queue = {node: _NOTHING}, [node]
-        for child in queue:
-            steps = [(parent, _NOTHING) for parent in self._up.get(child, ())]
-            for parent, step in steps + [
-                (parent, frozenset([mapping])) for parent, mapping in mapped.get(child, ())
-            ]:
-                if parent not in used:
-                    used[parent] = used[child] | step
-                    queue.append(parent)
-        return used[tops[0]] | used[tops[1]]
+    def _between(self, node: int, tops: Edge, mapped: dict[int, list[Edge]], marks: Marks) -> frozenset[int]:
+        """The mappings on the shortest ways up from the node to the two classes, which their marks show."""
+        found = _NOTHING
+        for top in tops:
+            used, queue = {node: _NOTHING}, deque([node])
+            while top not in used:
+                child = queue.popleft()
+                for parent, *mapping in (*self._up.get(child, ()), *mapped.get(child, ())):
+                    if parent not in used and top in marks.get(parent, _NOTHING):
+                        used[parent] = used[child].union(mapping) if mapping else used[child]
+                        queue.append(parent)
+            found |= used[top]
+        return found
 
     def _term(self, node: int) -> int:
         return node % self._count if node < 2 * self._count else self._holders[node - 2 * self._count]

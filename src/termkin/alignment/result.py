@@ -29,18 +29,9 @@ class Alignment(Mappings):
 
     def pairs(self) -> pl.DataFrame:
         """Only the mappings, one a line."""
-        columns = (
-            "subject_id",
-            "text",
-            "relation",
-            "id",
-            "label",
-            "confidence",
-            "status",
-            "reason",
-            "indirect",
-        )
-        return self.to_polars().filter("chosen").select(columns).rename({"text": "subject_label"})
+        lines = self.to_polars().filter("chosen").rename({"text": "subject_label"})
+        ends = "subject_id", "subject_label", "relation", "id", "label"
+        return lines.select(*ends, "confidence", "status", "reason", "indirect")
 
 
 def questions(owners: Ints, asked: Ints) -> pl.DataFrame:

@@ -31,6 +31,9 @@ def align(
         bool, Option("--many-to-many", help="Let a class have several equivalents.")
     ] = False,
     repair: Annotated[bool, Option(help="Drop mappings that would make a class unsatisfiable.")] = True,
+    self_training: Annotated[
+        bool, Option("--self-training", help="Judge equivalents also by the ontologies' own swaps of words.")
+    ] = False,
     top: Annotated[int, Option(metavar="K", help="How many terms to list for each class.")] = 1,
     min_confidence: Annotated[
         float | None,
@@ -59,16 +62,15 @@ def align(
         candidates=candidates,
         many_to_many=many_to_many,
         repair=repair,
+        self_training=self_training,
         top=top,
         min_confidence=min_confidence,
         model=model,
         device=device,
         cluster=cluster,
     )
-    if result.ranked is not None and "bioml" in (
-        (format or "").lower(),
-        *str(output).lower().split(".")[-2:-1],
-    ):
+    is_bioml = format.lower() == "bioml" if format else ".bioml.tsv" in str(output).lower()
+    if result.ranked is not None and is_bioml:
         with open_output(output) as file:
             write_candidates(result.ranked, file)
     else:
@@ -79,10 +81,5 @@ def align(
         log.info("A cycle makes these equivalent: %s%s", ", ".join(cycle[:8]), ", ..." * (len(cycle) > 8))
     counts = ", ".join(f"{count:,} {status}" for status, count in result.counts().items())
     names = " and ".join(source.name for source in result.sources)
-    log.info(
-        "Aligned %s: %s; %s dropped by repair; %s cycles",
-        names,
-        counts,
-        f"{len(result.removed):,}",
-        f"{len(result.cycles):,}",
-    )
+    losses = f"{len(result.removed):,} dropped by repair; {len(result.cycles):,} cycles"
+    log.info("Aligned %s: %s; %s", names, counts, losses)

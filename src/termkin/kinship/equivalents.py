@@ -6,8 +6,8 @@ import polars as pl
 from termkin.arrays import Bools, Columns, Floats, Ints, places_within
 from termkin.kinship.judge import Aligner, Judge, Pairs, best_rival, shares
 from termkin.kinship.lattice import mates
+from termkin.kinship.matrices import cells
 from termkin.kinship.pairing import Pairing
-from termkin.kinship.structure import cells
 from termkin.kinship.wording import EXPLAINING
 
 BY_NAMES, IN_CONTEXT = "equivalent_by_names", "equivalent_in_context"
@@ -32,10 +32,10 @@ def contenders(pairs: Pairs, odds: Floats) -> Bools:
     return kept
 
 
-def likely_mates(count: int, a: Ints, b: Ints, chances: Floats) -> Ints:
+def likely_mates(count: int, pairs: Pairs, chances: Floats) -> Ints:
     """Each term's mate where both prefer each other and are likelier than not, and elsewhere -1."""
-    is_first = (places_within(a, chances) == 0) & (places_within(b, chances) == 0) & (chances > 0.5)
-    return mates(count, a[is_first], b[is_first])
+    is_first = (places_within(pairs.a, chances) == 0) & (places_within(pairs.b, chances) == 0)
+    return mates(count, pairs[is_first & (chances > 0.5)])
 
 
 def in_context(pairing: Pairing, pairs: Pairs, odds: Floats, competing: Bools | None = None) -> Pairs:
@@ -46,7 +46,7 @@ def in_context(pairing: Pairing, pairs: Pairs, odds: Floats, competing: Bools | 
     pool, structure = pairing.pool, pairing.structure
     counted = odds if competing is None else np.where(competing, odds, _LEAST_ODDS)
     chances = probabilities(pairs, counted)
-    matched = likely_mates(len(pool), pairs.a, pairs.b, chances)
+    matched = likely_mates(len(pool), pairs, chances)
     columns: Columns = {}
     for number, (side, own, other) in enumerate((("a", pairs.a, pairs.b), ("b", pairs.b, pairs.a))):
         rivals = best_rival(own, counted[number], _LEAST_ODDS)
@@ -101,14 +101,14 @@ def find_equivalents(
     def judged(name: str, pairs: Pairs) -> Floats:
         return both_ways(aligner.judges[name], pairs) + (0 if bonus is None else bonus.at(pairs))
 
-    pairs = pairing.candidates.described(pairing.describe)
+    pairs = pairing.described()
     odds = judged(BY_NAMES, pairs)
     kept = contenders(pairs, odds)
     pairs, odds = pairs[kept], odds[:, kept]
     count = len(pairs)
     if extra is not None:
-        extra = extra.other_than(pairs).described(pairing.describe)
-        pairs, odds = pairs.followed_by(extra), np.hstack([odds, judged(BY_NAMES, extra)])
+        extra = pairing.described(extra.other_than(pairs))
+        pairs, odds = Pairs.joined([pairs, extra]), np.hstack([odds, judged(BY_NAMES, extra)])
     competing = np.arange(len(pairs)) < count
     pairs = in_context(pairing, pairs, odds, competing)
     odds = judged(IN_CONTEXT, pairs)

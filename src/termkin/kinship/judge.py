@@ -14,7 +14,7 @@ from termkin.encoders.models import MANIFEST, SHIPPED, Model
 from termkin.encoders.static import StaticEncoder
 from termkin.errors import InputError
 from termkin.learning.chooser import Chooser
-from termkin.parallel import in_parallel
+from termkin.parallel import in_parallel, slices
 from termkin.ranking.calibration import Calibration
 from termkin.storage import atomic_write
 
@@ -35,6 +35,17 @@ class Pairs:
     def of(cls, a: Ints, b: Ints) -> Self:
         return cls(a, b, [], np.empty((len(a), 0), np.float16))
 
+    @classmethod
+    def from_frame(cls, frame: pl.DataFrame) -> Self:
+        return cls.of(frame["a"].to_numpy(), frame["b"].to_numpy())
+
+    @classmethod
+    def joined(cls, parts: Sequence["Pairs"]) -> Self:
+        a, b, values = map(
+            np.concatenate, zip(*((each.a, each.b, each.values) for each in parts), strict=True)
+        )
+        return cls(a, b, parts[0].columns, values)
+
     def __len__(self) -> int:
         return len(self.a)
 
@@ -45,14 +56,11 @@ class Pairs:
     def keys(self) -> Ints:
         return self.a.astype(np.int64) << 32 | self.b
 
-    def other_than(self, others: "Pairs") -> Self:
-        return self[~among(self.keys, np.sort(others.keys))]
+    def is_in(self, others: "Pairs") -> Bools:
+        return among(self.keys, np.sort(others.keys))
 
-    def followed_by(self, *others: "Pairs") -> Self:
-        a, b, values = (
-            np.concatenate([getattr(each, part) for each in (self, *others)]) for part in ("a", "b", "values")
-        )
-        return type(self)(a, b, self.columns, values)
+    def other_than(self, others: "Pairs") -> Self:
+        return self[~self.is_in(others)]
 
     def column(self, name: str) -> Floats:
         return self.values[:, self.columns.index(name)].astype(np.float32)
@@ -63,9 +71,11 @@ class Pairs:
 
     def described(self, describe: Callable[[Ints, Ints], Columns]) -> Self:
         """With further columns, which are worked out a batch at a time."""
-        batches = [self[start : start + _AT_ONCE] for start in range(0, max(len(self), 1), _AT_ONCE)]
-        parts = list(in_parallel(lambda batch: batch.plus(describe(batch.a, batch.b)), batches))
-        return parts[0].followed_by(*parts[1:])
+
+        def with_columns(rows: slice) -> Pairs:
+            return self[rows].plus(describe(self.a[rows], self.b[rows]))
+
+        return self.joined(list(in_parallel(with_columns, slices(max(len(self), 1), _AT_ONCE))))
 
     def flipped(self) -> Self:
         """The same pairs, seen from `b`."""
@@ -101,12 +111,12 @@ class Judge:
     def __call__(self, pairs: Pairs) -> Floats:
         """For each pair, the log odds of `b` against nothing, as the answer for `a`."""
 
-        def judged(start: int) -> Floats:
-            table = pairs[start : start + _AT_ONCE].table(self.columns).astype(np.float32)
+        def judged(rows: slice) -> Floats:
+            table = pairs[rows].table(self.columns).astype(np.float32)
             scores: Floats = np.mean([member.scores(table) for member in self.members], axis=0)
             return scores
 
-        return np.concatenate(list(in_parallel(judged, range(0, max(len(pairs), 1), _AT_ONCE))))
+        return np.concatenate(list(in_parallel(judged, slices(max(len(pairs), 1), _AT_ONCE))))
 
 
 def shares(a: Ints, odds: Floats, competing: Bools | None = None) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from termkin.arrays import Ints
+from termkin.kinship.judge import Pairs
 from termkin.kinship.pool import Pool
 
 _MOST_PAIRS = 36
@@ -24,32 +25,30 @@ def sharing(pool: Pool, terms: Ints, attributes: Ints, most: int = _MOST_PAIRS) 
 
 def lexical_anchors(pool: Pool) -> Ints:
     """Each term's mate, or -1: a class with which it alone shares more names than with any other."""
-    names = pool.names.where(~pool.is_loose[pool.names.values])
+    names = pool.firm_names
     # Acronyms are too often shared by chance.
     names = names.where(~pool.lexicon.is_short[pool.string_of[names.values]] | (names.places == 0))
     labels = names.first(1)
     pairs = pl.concat(sharing(pool, each.rows, pool.bag_of[each.values], 1) for each in (names, labels))
     votes, count = pairs.group_by("a", "b").len(), pl.col("len")
     is_best = [(count == count.max().over(side)) & (pl.len().over(side, "len") == 1) for side in "ab"]
-    anchors = votes.filter(*is_best)
-    return mates(len(pool), anchors["a"].to_numpy(), anchors["b"].to_numpy())
+    return mates(len(pool), Pairs.from_frame(votes.filter(*is_best)))
 
 
-def mates(count: int, a: Ints, b: Ints) -> Ints:
+def mates(count: int, pairs: Pairs) -> Ints:
     found = np.full(count, -1)
-    found[a], found[b] = b, a
+    found[pairs.a], found[pairs.b] = pairs.b, pairs.a
     return found
 
 
 def lexical_pairs(pool: Pool) -> pl.DataFrame:
     """Classes that share a whole name, however it is spaced, or a stem that hardly any other has."""
     names, lexicon = pool.names, pool.lexicon
-    strings = pool.string_of[names.values]
-    stems = lexicon.stems_of.take(strings)
+    strings, stems = pool.string_of[names.values], pool.stems(names)
     return pl.concat(
         [
             sharing(pool, names.rows, lexicon.bags[strings]),
             sharing(pool, names.rows, lexicon.letters[strings]),
-            sharing(pool, names.rows[stems.rows], stems.values, 2),
+            sharing(pool, stems.rows, stems.values, 2),
         ]
     )

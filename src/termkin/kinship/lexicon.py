@@ -3,28 +3,17 @@
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Ints, Ragged
+from termkin.arrays import Bools, Floats, Ints, Ragged
 from termkin.retrieval.index import StaticIndex
-from termkin.text.cues import contrasts
+from termkin.retrieval.vectors import cosines_at
 from termkin.text.normalise import distinct, normalise, split_words
+from termkin.text.words import Senses, stemmed
 
 _LINKING_WORDS = ["of", "the", "in", "to"]
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
-_ENDINGS = (
-    (r"^(\d+)(st|nd|rd|th)$", "$1"),
-    (r"(\w{3})ies$", "${1}y"),
-    (r"(\w(x|ch|sh|ss))es$", "$1"),
-    (r"(\w{2}[^\dsui])s$", "$1"),
-    (r"(\w{3})ae$", "${1}a"),
-)
 
 
 class Lexicon:
-    """Stems are numbered. Each has a 64-bit hash, its `key`, and a string's `bag` is the sum of its keys.
-
-    So two strings have the same bag if they have the same stems, and the difference of two bags stands for
-    the stems that are swapped between them, whatever else they share.
-    """
+    """Stems are numbered. Each has a 64-bit hash, its `key`, and a string's `bag` is the sum of its keys."""
 
     def __init__(self, index: StaticIndex) -> None:
         self.stems, stem_of, self.stems_of = _stems(index.words, index.words_of)
@@ -40,20 +29,29 @@ class Lexicon:
         self.vectors = index.word_vectors[word_of]
         lengths = index.word_lengths[word_of]
         self.weights = (lengths / np.median(lengths[self.stems_of.values])).astype(np.float32)
-        self.is_symbol = self.stems.str.contains(r"\d|^.$").to_numpy()
-        self.is_negation = self.stems.str.contains(
-            r"^(no|not|non\w*|without|absent|other|except)$"
-        ).to_numpy()
+        self.senses = Senses(self.stems)
+        self.is_symbol = self.senses.is_number | self.senses.is_letter
         self.initials: Ints = self.stems.str.head(1).hash().to_numpy()
         self.as_initials = self._as_initials()
-        stated = (
-            contrasts(self.stems)
-            .filter(~pl.col("property").str.starts_with("after "))
-            .unique("row", keep="first")
+
+    def likeness(self, ones: Ints, others: Ints) -> Floats:
+        """From 0 to 1, for pairs of different stems. Opposites, numbers and letters are never alike."""
+        alike = ((cosines_at(self.vectors, ones, others) - 0.2) / 0.7).clip(0, 1)
+        return alike * ~(self.senses.opposed(ones, others) | self.is_symbol[ones] | self.is_symbol[others])
+
+    def ends_with(self, ones: Ints, others: Ints) -> Bools:
+        """As "angiosarcoma" does with "sarcoma"."""
+        ends = self.stems.gather(others)
+        return (self.stems.gather(ones).str.ends_with(ends) & (ends.str.len_chars() > 3)).to_numpy()
+
+    def known_stems(self, texts: pl.Series) -> Ragged:
+        """Of texts that are in no index, the stems that some name has."""
+        stems, _, lists = _stems(*split_words(normalise(texts)))
+        numbers = stems.replace_strict(
+            self.stems, np.arange(len(self.stems)), default=-1, return_dtype=pl.Int64
         )
-        self.topics, self.values = np.full((2, len(self.stems)), -1)
-        for numbers, column in ((self.topics, "property"), (self.values, "value")):
-            numbers[stated["row"]] = distinct(stated[column])[1]
+        found = Ragged(lists.offsets, numbers.to_numpy()[lists.values])
+        return found.where(found.values >= 0)
 
     def _as_initials(self) -> Ints:
         """For a stem that could be an acronym, the sum of its letters' hashes."""
@@ -80,10 +78,3 @@ def _stems(words: pl.Series, lists: Ragged) -> tuple[pl.Series, Ints, Ragged]:
     linking = words.is_in(_LINKING_WORDS).to_numpy()[lists.values]
     kept = lists.where(~linking | (np.bincount(lists.rows, ~linking) == 0)[lists.rows])
     return stems, stem_of, Ragged(kept.offsets, stem_of[kept.values])
-
-
-def stemmed(words: pl.Series) -> pl.Series:
-    stems = words.replace({word: str(number) for number, word in enumerate(_ORDINALS.split(), 1)})
-    for ending, replacement in _ENDINGS:
-        stems = stems.str.replace(ending, replacement)
-    return stems

@@ -27,7 +27,8 @@ class Pairing:
     """`anchors` gives each term its sure mate, or -1. `candidates` are the pairs that may be equivalent.
 
     :param given: Pairs `a`, `b` in the pool that must be candidates. Those marked `sure` are anchors.
-    :param backgrounds: Further ontologies to learn synonyms from.
+    :param self_training: Let the learned swaps of words bear on equivalents, as they always do on parents.
+    :param backgrounds: Further ontologies to learn swaps from.
     :param matching: False saves the search for equivalents, where only parents are wanted.
     """
 
@@ -38,13 +39,14 @@ class Pairing:
         encoder: StaticEncoder,
         given: pl.DataFrame | None = None,
         *,
+        self_training: bool = False,
         backgrounds: Sequence[Ontology] = (),
         matching: bool = True,
         device: str = "cpu",
         cluster: str | None = None,
     ) -> None:
         self._search = partial(search, device=device, cluster=cluster)
-        self._backgrounds = backgrounds
+        self._self_training, self._backgrounds = self_training, backgrounds
         self.pool = pool = Pool(source, target, encoder)
         self.structure = Structure(pool)
         self.anchors = lattice.lexical_anchors(pool)
@@ -53,31 +55,35 @@ class Pairing:
             given = given.filter(pool.is_named[given["a"].to_numpy()] & pool.is_named[given["b"].to_numpy()])
             found.append(given.select("a", "b"))
             sure = given.filter("sure").unique().filter(pl.col("a").is_unique(), pl.col("b").is_unique())
-            stated = lattice.mates(len(pool), sure["a"].to_numpy(), sure["b"].to_numpy())
+            stated = lattice.mates(len(pool), Pairs.from_frame(sure))
             is_overruled = (stated >= 0) | (stated[self.anchors] >= 0) & (self.anchors >= 0)
             self.anchors = np.where(is_overruled, stated, self.anchors)
         found.append(self.structure.pairs(self.anchors))
-        pairs = pl.concat(found, how="vertical_relaxed").unique().sort("a", "b")
-        self.candidates = Pairs.of(pairs["a"].to_numpy(), pairs["b"].to_numpy())
+        self.candidates = Pairs.from_frame(pl.concat(found, how="vertical_relaxed").unique().sort("a", "b"))
 
     @cached_property
-    def wording(self) -> Wording:
-        return Wording(
-            self.pool,
-            Swaps.learn(self.pool, self.anchors, self.candidates.a, self.candidates.b, self._backgrounds),
-        )
+    def trained_wording(self) -> Wording:
+        return Wording(self.pool, Swaps.learn(self.pool, self.anchors, self.candidates, self._backgrounds))
 
-    def describe(self, a: Ints, b: Ints) -> Columns:
-        anchors = self.anchors
-        taken = {
-            f"taken_{side}": (anchors[own] >= 0) & (anchors[own] != other)
-            for side, own, other in (("a", a, b), ("b", b, a))
-        }
-        return self.wording.columns(a, b) | taken | {"anchor": anchors[a] == b}
+    @cached_property
+    def _wording(self) -> Wording:
+        return self.trained_wording if self._self_training else Wording(self.pool, Swaps.none())
 
-    def nearest_classes(self, subjects: Ints, count: int) -> tuple[Ints, Floats]:
-        """For classes of one ontology, the nearest of the other's, and their cosines."""
-        others = self.pool.sides[int(subjects[0] < self.pool.split)]
+    def described(self, pairs: Pairs | None = None) -> Pairs:
+        """The pairs, by default the candidates, with what their names and the anchors say of equivalence."""
+        wording, anchors = self._wording, self.anchors
+
+        def columns(a: Ints, b: Ints) -> Columns:
+            return wording.columns(a, b) | {
+                "taken_a": (anchors[a] >= 0) & (anchors[a] != b),
+                "taken_b": (anchors[b] >= 0) & (anchors[b] != a),
+                "anchor": anchors[a] == b,
+            }
+
+        return (self.candidates if pairs is None else pairs).described(columns)
+
+    def nearest_classes(self, subjects: Ints, others: Ints, count: int) -> tuple[Ints, Floats]:
+        """For each subject, the nearest of the others, and their cosines."""
         places, cosines = self._search(self.pool.centres[subjects], self.pool.centres[others], count)
         return others[places], cosines
 
@@ -85,7 +91,7 @@ class Pairing:
         """Whole classes are searched for in both directions, and single names from the side with fewer."""
         pool, terms = self.pool, self.pool.index.names.term_of
         hits: list[tuple[Ints, Ints, Floats]] = [
-            (side, *self.nearest_classes(side, _CLASSES_EACH)) for side in pool.sides
+            (side, *self.nearest_classes(side, pool.other_side(side), _CLASSES_EACH)) for side in pool.sides
         ]
         # One name in many can be the only good one, but an anchor has found its match.
         fewer, more = sorted((pool.names.take(side).values for side in pool.sides), key=len)

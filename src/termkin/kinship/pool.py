@@ -9,10 +9,12 @@ import polars as pl
 from termkin.arrays import Bools, Floats, Ints, Ragged, marked
 from termkin.encoders.static import StaticEncoder, sum_rows
 from termkin.kinship.lexicon import Lexicon
+from termkin.kinship.matrices import followed
 from termkin.kinship.names import IS_FIRM, TRIMMED, with_variants
 from termkin.ontology import Hierarchy, Ontology
 from termkin.ontology.building import side_by_side
 from termkin.ontology.schema import Tables
+from termkin.parallel import slices
 from termkin.retrieval.index import StaticIndex
 from termkin.retrieval.vectors import Vectors
 from termkin.storage import digest
@@ -64,11 +66,26 @@ class Pool:
     def __len__(self) -> int:
         return len(self.ontology)
 
+    def other_side(self, classes: Ints) -> Ints:
+        return self.sides[int(classes[0] < self.split)]
+
+    def stems(self, names: Ragged) -> Ragged:
+        """For each list of names, all their stems."""
+        return followed(Ragged(names.offsets, self.string_of[names.values]), self.lexicon.stems_of)
+
+    @cached_property
+    def label_stems(self) -> Ragged:
+        """Also of the classes that are only context."""
+        return self.stems(self.index.names.by_term.first(1))
+
+    @cached_property
+    def firm_names(self) -> Ragged:
+        return self.names.where(~self.is_loose[self.names.values])
+
     @cached_property
     def centres(self) -> Vectors:
         """Each class's names in one vector. The label counts twice, and a loose synonym not at all."""
-        labels = self.index.names.by_term.first(1)
-        firm = self.names.where(~self.is_loose[self.names.values])
+        labels, firm = self.index.names.by_term.first(1), self.firm_names
         rows = Ragged.from_pairs(
             np.concatenate([labels.rows, firm.rows]), np.concatenate([labels.values, firm.values]), len(self)
         )
@@ -76,16 +93,9 @@ class Pool:
 
     @cached_property
     def definitions(self) -> Vectors:
-        texts = (
-            self.ontology.terms["definition"]
-            .str.head(300)
-            .zip_with(pl.Series(self.is_named), pl.Series([""]))
-        )
-        return _in_batches(
-            len(self),
-            lambda rows: self.index.encoder.encode(texts.gather(rows)),
-            np.flatnonzero(texts.fill_null("") != ""),
-        )
+        texts = self.ontology.terms["definition"].fill_null("").str.head(300)
+        defined = np.flatnonzero((texts != "").to_numpy() & self.is_named)
+        return _in_batches(len(self), lambda rows: self.index.encoder.encode(texts.gather(rows)), defined)
 
     def summed(self, vectors: Vectors, lists: Ragged) -> Vectors:
         """For each list, the direction of the sum of its unit vectors."""
@@ -124,8 +134,7 @@ def _in_batches(count: int, encode: Callable[[Ints], Floats], rows: Ints) -> Vec
     """`count` vectors, which are 0 but for those `rows`."""
     width = encode(rows[:0]).shape[1]
     vectors = Vectors(np.zeros((count, width), np.int8), np.zeros(count, np.float32))
-    for start in range(0, len(rows), _AT_ONCE):
-        batch = rows[start : start + _AT_ONCE]
+    for batch in map(rows.__getitem__, slices(len(rows), _AT_ONCE)):
         part = Vectors.of(encode(batch))
         vectors.codes[batch], vectors.scales[batch] = part.codes, part.scales
     return vectors

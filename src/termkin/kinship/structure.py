@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
-from termkin.arrays import Columns, Floats, Ints, Ragged
+from termkin.arrays import Columns, Ints
 from termkin.kinship.lattice import sharing
+from termkin.kinship.matrices import Matrix, few, in_order, linking, listed, matrix, overlap, without_diagonal
 from termkin.kinship.pool import Pool
 from termkin.retrieval.vectors import cosines_at
 
@@ -22,23 +22,19 @@ class Structure:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         parents = matrix(pool.partonomy.parents)
-        itself = sparse.eye_array(len(pool), dtype=np.float32, format="csr")
-        self.above = sparse.csr_array(matrix(pool.partonomy.ancestors) - itself)
+        self.above = without_diagonal(matrix(pool.partonomy.ancestors))
         links = pool.ontology.links.filter(~pl.col("relation").is_in(["is_a", "part_of", "disjoint_with"]))
-        linked = matrix(Ragged.from_pairs(links["subject"].to_numpy(), links["object"].to_numpy(), len(pool)))
-        siblings = parents @ few(parents.T, _MOST_SIBLINGS)
+        linked = linking(links["subject"].to_numpy(), links["object"].to_numpy(), len(pool))
         self._relatives = {
             "parents": parents,
-            "children": few(parents.T),
+            "children": few(parents.T, _MOST_RELATIVES),
             "ancestors": self.above,
-            "descendants": few(self.above.T),
-            "siblings": few(siblings - siblings * itself),
-            "links": few(linked + linked.T),
+            "descendants": few(self.above.T, _MOST_RELATIVES),
+            "siblings": few(without_diagonal(parents @ few(parents.T, _MOST_SIBLINGS)), _MOST_RELATIVES),
+            "links": few(linked + linked.T, _MOST_RELATIVES),
         }
         self._around = {
-            name: pool.summed(pool.centres, Ragged(lists.indptr, lists.indices))
-            for name, lists in self._relatives.items()
-            if name in ("parents", "children")
+            name: pool.summed(pool.centres, listed(self._relatives[name])) for name in ("parents", "children")
         }
 
     def pairs(self, mates: Ints) -> pl.DataFrame:
@@ -52,15 +48,10 @@ class Structure:
 
     def describer(self, mates: Ints) -> Callable[[Ints, Ints], Columns]:
         anchors = self._anchors(mates)
-        context = {
-            name: sparse.csr_array(lists @ anchors).sorted_indices()
-            for name, lists in self._relatives.items()
-        }
+        context = {name: in_order(lists @ anchors) for name, lists in self._relatives.items()}
         return partial(self._columns, anchors, context)
 
-    def _columns(
-        self, anchors: sparse.csr_array, context: dict[str, sparse.csr_array], a: Ints, b: Ints
-    ) -> Columns:
+    def _columns(self, anchors: Matrix, context: dict[str, Matrix], a: Ints, b: Ints) -> Columns:
         columns: Columns = {
             f"{name}_alike": cosines_at(vectors, a, b) for name, vectors in self._around.items()
         }
@@ -92,36 +83,7 @@ class Structure:
             }
         return columns
 
-    def _anchors(self, mates: Ints) -> sparse.csr_array:
+    def _anchors(self, mates: Ints) -> Matrix:
         """Classes by anchors. An anchor has the number of its source class."""
         terms = np.flatnonzero(mates >= 0)
-        return matrix(Ragged.from_pairs(terms, np.minimum(terms, mates[terms]), len(mates)))
-
-
-def matrix(lists: Ragged) -> sparse.csr_array:
-    ones = np.ones(len(lists.values), np.float32)
-    return sparse.csr_array((ones, np.array(lists.values), np.array(lists.offsets)), (len(lists), len(lists)))
-
-
-def few(lists: sparse.sparray, most: int = _MOST_RELATIVES) -> sparse.csr_array:
-    """With ones for values, and the longer rows emptied."""
-    rows = sparse.csr_array(lists > 0)
-    own = Ragged(rows.indptr, rows.indices)
-    return matrix(own.where((own.lengths <= most)[own.rows]))
-
-
-def cells(values: sparse.sparray, rows: Ints, columns: Ints) -> Floats:
-    found: Floats = _in_order(values)[rows, columns] if len(rows) else np.zeros(0)
-    return found
-
-
-def _in_order(values: sparse.sparray) -> sparse.csr_array:
-    """Cells are found by bisection only in a matrix that is known to be sorted."""
-    rows = values.tocsr()
-    return rows if rows.has_canonical_format else rows.sorted_indices()
-
-
-def overlap(first: sparse.csr_array, a: Ints, second: sparse.csr_array, b: Ints) -> Floats:
-    """The inner product of each pair of rows."""
-    shared: Floats = (first[a] * second[b]).sum(axis=1)
-    return shared
+        return linking(terms, np.minimum(terms, mates[terms]), len(mates))

@@ -12,9 +12,11 @@ from typing import Self
 import numpy as np
 
 from termkin.arrays import Floats, Ints, Ragged
+from termkin.kinship.judge import Pairs
 from termkin.kinship.lexicon import bags_of
 from termkin.kinship.names import IS_FIRM
 from termkin.kinship.pool import MOST_NAMES, Pool
+from termkin.learning.swaps import SwapCounts
 from termkin.ontology import Ontology
 
 _NAMES_OF_RELATIVES = 4
@@ -22,42 +24,22 @@ _SIBLINGS_EACH = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
-    """For a swap, in how many pairs of classes it was seen."""
-
-    swaps: Ints
-    counts: Floats
-
-    @classmethod
-    def of(cls, bags: Ragged, first: Ints, second: Ints, *, symmetric: bool = False) -> Self:
-        pairs, ones, others = bags.take(first).crossed(bags.take(second))
-        swaps = ones - others
-        if symmetric:
-            pairs, swaps = np.tile(pairs, 2), np.concatenate([swaps, -swaps])
-        order = np.lexsort((pairs, swaps))
-        pairs, swaps = pairs[order], swaps[order]
-        is_new = np.append(True, (pairs[1:] != pairs[:-1]) | (swaps[1:] != swaps[:-1]))[: len(swaps)]
-        swaps, counts = np.unique(swaps[is_new & (swaps != 0)], return_counts=True)
-        return cls(np.append(swaps, np.uint64(2**64 - 1)), np.append(counts, 0).astype(np.float32))
-
-    def __getitem__(self, swaps: Ints) -> Floats:
-        places = np.searchsorted(self.swaps, swaps)
-        found: Floats = self.counts[places] * (self.swaps[places] == swaps)
-        return found
-
-
-@dataclass(frozen=True, eq=False)
 class Swaps:
     """`same` keeps the meaning and `other` changes it. `kind` leads down is-a or part-of."""
 
-    same: Counts
-    other: Counts
-    kind: Counts
+    same: SwapCounts
+    other: SwapCounts
+    kind: SwapCounts
 
     @classmethod
-    def learn(cls, pool: Pool, mates: Ints, a: Ints, b: Ints, backgrounds: Sequence[Ontology]) -> Self:
-        """From synonyms, the anchors in `mates`, the hierarchies, and those pairs that rival an anchor."""
-        firm = pool.names.where(~pool.is_loose[pool.names.values] & ~pool.is_trimmed[pool.names.values])
+    def none(cls) -> Self:
+        nothing = Ragged.from_lengths(np.zeros(0, np.int64), np.zeros(0, np.uint64))
+        return cls(*[SwapCounts.between(nothing, nothing)] * 3)
+
+    @classmethod
+    def learn(cls, pool: Pool, mates: Ints, candidates: Pairs, backgrounds: Sequence[Ontology]) -> Self:
+        """From synonyms, the anchors in `mates`, the hierarchies, and the candidates that rival an anchor."""
+        firm = pool.firm_names.where(~pool.is_trimmed[pool.firm_names.values])
         firm = Ragged(firm.offsets, pool.bag_of[firm.values])
         # An anchor's two classes count as one, with the names of both.
         owners = np.where(mates >= 0, np.minimum(mates, np.arange(len(pool))), np.arange(len(pool)))
@@ -65,14 +47,16 @@ class Swaps:
         synonyms = Ragged.from_lengths(
             *(np.concatenate([getattr(each, part) for each in groups]) for part in ("lengths", "values"))
         )
+        a, b = candidates.a, candidates.b
         is_rival = ((mates[a] >= 0) | (mates[b] >= 0)) & (mates[a] != b)
         parents, disjoint = pool.partonomy.parents, pool.related("disjoint_with")
         apart = [(a[is_rival], b[is_rival]), (disjoint.rows, disjoint.values), _siblings(parents)]
-        few, each = firm.first(_NAMES_OF_RELATIVES), np.arange(len(synonyms))
+        ones, others = map(np.concatenate, zip(*apart, strict=True))
+        few = firm.first(_NAMES_OF_RELATIVES)
         return cls(
-            Counts.of(synonyms, each, each),
-            Counts.of(few, *map(np.concatenate, zip(*apart, strict=True)), symmetric=True),
-            Counts.of(few, parents.rows, parents.values),
+            SwapCounts.between(synonyms, synonyms),
+            SwapCounts.between(few.take(np.append(ones, others)), few.take(np.append(others, ones))),
+            SwapCounts.between(few.take(parents.rows), few.take(parents.values)),
         )
 
     def harmless(self, swaps: Ints) -> Floats:

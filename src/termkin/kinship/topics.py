@@ -1,11 +1,10 @@
 """Where in a hierarchy each word belongs: nearly every "... lipoma" lies under benign neoplasms."""
 
 import numpy as np
-from scipy import sparse
 
-from termkin.arrays import Columns, Floats, Ints, Ragged, largest
+from termkin.arrays import Columns, Floats, Ints, largest
+from termkin.kinship.matrices import Matrix, cells, followed, in_order, listed, matrix, with_mates
 from termkin.kinship.pool import Pool
-from termkin.kinship.structure import cells, matrix
 
 _MOST_WORDS = 16
 
@@ -14,33 +13,20 @@ class Topics:
     """Learned from the names of the `answers`, the classes of one ontology, and of their mates."""
 
     def __init__(self, pool: Pool, answers: Ints, mates: Ints) -> None:
-        names, hierarchy, shape = (
-            pool.index.names.by_term,
-            pool.ontology.hierarchy,
-            (len(pool), len(pool.lexicon.stems)),
-        )
-        stems = pool.lexicon.stems_of.take(pool.string_of[names.values])
-        words = sparse.csr_array(
-            (np.ones(len(stems.values), bool), (names.rows[stems.rows], stems.values)), shape
-        )
-        own = words[answers] + words[np.where(mates[answers] >= 0, mates[answers], answers)]
-        self._uses: Floats = own.sum(axis=0).astype(np.float32)
-        by_word = sparse.csr_array(own.T, dtype=np.float32)
+        hierarchy = pool.ontology.hierarchy
+        words = matrix(pool.stems(pool.names), len(pool.lexicon.stems))
+        users = Matrix(with_mates(words, answers, mates).T)
+        self._uses: Floats = users.sum(axis=1)
         self._counts = {
-            "under": sparse.csr_array(by_word @ matrix(hierarchy.ancestors)[answers]).sorted_indices(),
-            "just_under": sparse.csr_array(by_word @ matrix(hierarchy.parents)[answers]).sorted_indices(),
+            "under": in_order(users @ matrix(hierarchy.ancestors)[answers]),
+            "just_under": in_order(users @ matrix(hierarchy.parents)[answers]),
         }
         self._prior = hierarchy.descendant_counts / len(answers)
         self._weights = np.log((len(answers) + 1) / (self._uses + 1)) * (self._uses > 0)
-        labels = pool.lexicon.stems_of.take(pool.string_of[names.first(1).values])
-        label_words = Ragged.from_pairs(names.first(1).rows[labels.rows], labels.values, len(pool))
-        inherited = label_words.take(hierarchy.parents.values)
         self._words = {
-            "words": Ragged(words.indptr, words.indices),
-            "label_words": label_words,
-            "parents_words": Ragged.from_pairs(
-                hierarchy.parents.rows[inherited.rows], inherited.values, len(pool)
-            ),
+            "words": listed(words),
+            "label_words": pool.label_stems,
+            "parents_words": followed(hierarchy.parents, pool.label_stems),
         }
 
     def columns(self, a: Ints, b: Ints) -> Columns:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from termkin.arrays import Bools, Columns, Floats, Ints, among, largest
+from termkin.arrays import Bools, Columns, Floats, Ints, Ragged, among, largest
 from termkin.encoders.static import sum_rows
+from termkin.kinship.matrices import followed
 from termkin.kinship.pool import Pool
 from termkin.kinship.swaps import Swaps
 from termkin.retrieval.vectors import cosines_at
@@ -18,12 +19,8 @@ class Wording:
     def __init__(self, pool: Pool, swaps: Swaps) -> None:
         self._pool, self._swaps = pool, swaps
         names, lexicon = pool.names, pool.lexicon
-        stems = lexicon.stems_of.take(pool.string_of[names.values])
-        self._own_stems = np.unique(names.rows[stems.rows] << 32 | stems.values)
-        parents = pool.partonomy.parents
-        labels = pool.index.names.by_term.first(1).take(parents.values)
-        stems = lexicon.stems_of.take(pool.string_of[labels.values])
-        self._stems_above = np.unique(parents.rows[labels.rows[stems.rows]] << 32 | stems.values)
+        self._own_stems = _keys(pool.stems(names))
+        self._stems_above = _keys(followed(pool.partonomy.parents, pool.label_stems))
         users = np.bincount(self._own_stems & 0xFFFFFFFF, minlength=len(lexicon.stems)).clip(1)
         self._rarity = (1 - np.log(users) / np.log(pool.is_named.sum() + 1)).astype(np.float32)
         # How many classes of its own ontology each name stands for.
@@ -117,12 +114,9 @@ class Wording:
         only = [each.where(~common) for each, common in zip(stems, shared, strict=True)]
         pair, *cells = only[0].cells.crossed(only[1].cells)
         one, other = (lists.values[cell] for lists, cell in zip(only, cells, strict=True))
-        opposed = (lexicon.topics[one] == lexicon.topics[other]) & (
-            lexicon.values[one] != lexicon.values[other]
+        alike = np.maximum(
+            lexicon.likeness(one, other), self._swaps.harmless(lexicon.keys[one] - lexicon.keys[other])
         )
-        alike = ((cosines_at(lexicon.vectors, one, other) - 0.2) / 0.7).clip(0, 1)
-        alike *= ~(opposed | lexicon.is_symbol[one] | lexicon.is_symbol[other])
-        alike = np.maximum(alike, self._swaps.harmless(lexicon.keys[one] - lexicon.keys[other]))
         rests = [sum_rows(self._word_vectors, lists) for lists in only]
         lengths = np.sqrt(np.prod([np.einsum("ij,ij->i", rest, rest) for rest in rests], axis=0))
         swap = pool.bag_of[x] - pool.bag_of[y]
@@ -132,7 +126,7 @@ class Wording:
             "rests": np.where(swap == 0, 1, np.einsum("ij,ij->i", *rests) / lengths.clip(1e-6)),
             "same": np.log1p(self._swaps.same[swap]),
             "other": np.log1p(self._swaps.other[swap]),
-            "opposed": np.bincount(pair, opposed, count) > 0,
+            "opposed": np.bincount(pair, lexicon.senses.opposed(one, other), count) > 0,
             "rarest_shared": largest(stems[0].rows, self._rarity[stems[0].values] * shared[0], count),
             "shared": np.log1p(np.bincount(stems[0].rows, shared[0], count)),
             "same_last": lasts[0] == lasts[1],
@@ -154,8 +148,8 @@ class Wording:
                 "unnamed": unnamed,
                 "unplaced": unnamed * ~among(in_partner, self._stems_above),
                 "symbols": lexicon.is_symbol[words] * missed,
-                "sides": lexicon.topics[words] >= 0,
-                "negations": lexicon.is_negation[words],
+                "sides": lexicon.senses.has_opposite[words],
+                "negations": lexicon.senses.negates[words],
                 "acronyms": (lexicon.as_initials[words] == initials[rows]) & (initials[rows] != 0),
             }
             columns |= {
@@ -169,3 +163,7 @@ class Wording:
                 f"last_shared_{letter}": shared[side][stems[side].offsets[1:] - 1],
             }
         return columns
+
+
+def _keys(lists: Ragged) -> Ints:
+    return np.unique(lists.rows << 32 | lists.values)

@@ -1,5 +1,6 @@
 """Alignment tasks with known answers, and harder versions of them made by hiding names, links and classes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -7,6 +8,8 @@ import numpy as np
 import polars as pl
 
 from termkin.arrays import Bools, Ints, Ragged, marked
+from termkin.kinship.judge import Pairs
+from termkin.learning.references import subsumptions
 from termkin.ontology import Ontology, Scope
 from termkin.ontology.pruning import pruned
 from termkin.storage import digest
@@ -22,10 +25,20 @@ class Task:
     targets: Ints
     judged: tuple[Bools, Bools]
 
+    @classmethod
+    def identity(cls, ontology: Ontology) -> Self:
+        terms = np.flatnonzero(ontology.live)
+        return cls(ontology, ontology, terms, terms, (ontology.live, ontology.live))
+
+    @classmethod
+    def unrelated(cls, source: Ontology, target: Ontology) -> Self:
+        nothing = np.zeros(0, np.int64)
+        return cls(source, target, nothing, nothing, (source.live, target.live))
+
     @property
-    def answers(self) -> Ints:
-        """As sorted keys of positions in a pool."""
-        return np.sort(self.sources << 32 | (self.targets + len(self.source)))
+    def answers(self) -> Pairs:
+        """As positions in a pool."""
+        return Pairs.of(self.sources, self.targets + len(self.source))
 
     def flipped(self) -> Self:
         return type(self)(self.target, self.source, self.targets, self.sources, self.judged[::-1])
@@ -66,10 +79,27 @@ class Task:
             self, source=source, target=replace(target, links=self.target.links) if target_links else target
         )
 
-    def with_gaps(self, rng: np.random.Generator) -> Self:
+    def with_gaps(self, rng: np.random.Generator, shares: Sequence[float] = (0, 0.1, 0.3)) -> Self:
         """Without some classes of each side."""
         return self.within(
-            *(rng.random(len(side)) >= rng.choice([0, 0.1, 0.3]) for side in (self.source, self.target))
+            *(rng.random(len(side)) >= rng.choice(shares) for side in (self.source, self.target))
+        )
+
+    def without_equivalents(self, share: float, rng: np.random.Generator) -> Self:
+        """A task whose answers are parents: the target loses about that share of its equivalents."""
+        pairs = pl.DataFrame({"source": self.sources, "target": self.targets})
+        pairs, deleted = subsumptions(pairs.filter(rng.random(len(pairs)) < share), self.target, 0)
+        sources, targets = pairs["source"].to_numpy(), pairs["target"].to_numpy()
+        judged = marked(len(self.source), sources), self.judged[1]
+        task = replace(self, sources=sources, targets=targets, judged=judged)
+        return task.within(np.ones(len(self.source), bool), ~deleted)
+
+    def flattened(self) -> Self:
+        """With only the judged classes in the source, and no links among them."""
+        task = self.within(self.judged[0], np.ones(len(self.target), bool))
+        fingerprint = digest(task.source.fingerprint, "flat")
+        return replace(
+            task, source=replace(task.source, links=task.source.links.clear(), fingerprint=fingerprint)
         )
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from termkin.arrays import Ints
+from termkin.kinship.matrices import matrix
 from termkin.ontology import Ontology
 from termkin.text.normalise import normalise, split_words
 
@@ -18,10 +19,7 @@ class Negatives:
         self._words = sparse.csr_array((np.ones(len(lists.values), bool), cells), (len(ontology), len(words)))
         rarity = np.log(len(ontology) / self._words.sum(axis=0).clip(1))
         self._classes = sparse.csr_array((self._words * rarity).T)
-        parents = ontology.hierarchy.parents
-        up = sparse.csr_array(
-            (np.ones(len(parents.values)), parents.values, parents.offsets), (len(ontology),) * 2
-        )
+        up = matrix(ontology.hierarchy.parents)
         self._neighbours = sparse.csr_array(up + up.T)
 
     def around(self, answer: int, true: Ints, count: int) -> Ints:
