@@ -12,6 +12,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import matching_tasks as tasks
@@ -21,7 +22,7 @@ from logmap import LogMap
 from matching_tasks import ANATOMY, BIO_ML, CONFERENCES, FOOD, NCIT_DOID, UBERON, Task, shown
 
 from termkin import Mappings, align, load
-from termkin.arrays import among, marked
+from termkin.arrays import among
 from termkin.engine.selection import stable_marriage
 from termkin.evaluation import Calibration, Estimate, score_alignment
 from termkin.formats.mappings import read_mappings
@@ -36,6 +37,7 @@ from termkin.ranking.calibration import Calibration as Platt
 
 RUNNERS = Path(__file__).parent / "runners"
 Pairs = Mappings | Path
+aligned = cache(align)  # Several tables score the same alignment.
 
 
 def pairs_of(alignment: Pairs) -> pl.DataFrame:
@@ -68,13 +70,14 @@ class Bench:
         return found
 
     def peer_command(self, task: Task, output: Path) -> list[str | Path]:
-        return self.logmap.command(
-            *(tasks.unpacked(file, self.work) for file in (task.source, task.target)), output
-        )
+        return self.logmap.command(*self.files(task), output)
+
+    def files(self, task: Task) -> list[Path]:
+        return [tasks.unpacked(file, self.work) for file in (task.source, task.target)]
 
     def systems(self, group: list[Task], peer: bool = True, **options) -> Iterator[tuple[str, list[Pairs]]]:
         for name, model in (("termkin, blind", self.blind), ("termkin, shipped", None))[self.blind is None :]:
-            yield name, [align(task.source, task.target, model=model, **options) for task in group]
+            yield name, [aligned(task.source, task.target, model=model, **options) for task in group]
         if peer:
             yield "LogMap", list(map(self.peer, group))
 
@@ -90,15 +93,10 @@ class Bench:
             row(title, name, scores)
             if group == [NCIT_DOID] and not known:
                 train, test = BIO_ML / "refs_equiv/train.tsv", BIO_ML / "refs_equiv/test.tsv"
-                row(
-                    f"{title}, on test.tsv",
-                    name,
-                    [
-                        score_alignment(
-                            results[0], test, known=[train], via=[NCIT_DOID.source, NCIT_DOID.target]
-                        )
-                    ],
+                held_out = score_alignment(
+                    results[0], test, known=[train], via=[NCIT_DOID.source, NCIT_DOID.target]
                 )
+                row(f"{title}, on test.tsv", name, [held_out])
             if partial:
                 row(
                     f"{title}, pairs that the reference can judge",
@@ -174,7 +172,7 @@ class Bench:
         yield "+ candidates, judged by names", by_names()
         yield "+ stable marriage", by_names(one_to_one=True)
         yield "+ structure and rivals", align(task.source, task.target, model=self.blind, repair=False)
-        yield "+ repair (the default)", align(task.source, task.target, model=self.blind)
+        yield "+ repair (the default)", aligned(task.source, task.target, model=self.blind)
         yield "+ --self-training", align(task.source, task.target, model=self.blind, self_training=True)
 
     def coherence(self) -> None:
@@ -186,24 +184,18 @@ class Bench:
                 merges = []
                 for number, task in enumerate(group):
                     found = align(task.source, task.target, **options).to_polars().filter("chosen")
-                    found.select("subject_iri", "iri").write_csv(
-                        self.work / f"{number}.pairs", separator="\t", include_header=False
-                    )
-                    merges.append(
-                        (
-                            *(tasks.unpacked(file, self.work) for file in (task.source, task.target)),
-                            self.work / f"{number}.pairs",
-                        )
-                    )
+                    pairs = self.work / f"{number}.pairs"
+                    found.select("subject_iri", "iri").write_csv(pairs, separator="\t", include_header=False)
+                    merges.append((*self.files(task), pairs))
                 counts = [sum(self.logmap.unsatisfiable(reasoner, merges)) for reasoner in ("elk", "hermit")]
                 print(f"| {title} | {name} | {counts[0]} | {counts[1]} |", flush=True)
 
     def measured(self, command: list[str | Path]) -> np.ndarray:
         """Seconds and MiB, from an empty cache."""
-        with tempfile.TemporaryDirectory() as cache:
+        with tempfile.TemporaryDirectory() as empty:
             done = subprocess.run(
                 [sys.executable, "-S", RUNNERS / "measure.py", *command],
-                env=os.environ | {"TERMKIN_CACHE": cache, "PYTHONDONTWRITEBYTECODE": ""},
+                env=os.environ | {"TERMKIN_CACHE": empty, "PYTHONDONTWRITEBYTECODE": ""},
                 check=True,
                 capture_output=True,
                 text=True,
@@ -211,7 +203,7 @@ class Bench:
         return np.array(done.stdout.split()[-2:], float) / [1, 2**20]
 
     def commands(self, task: Task) -> dict[str, list[str | Path]]:
-        files = [tasks.unpacked(file, self.work) for file in (task.source, task.target)]
+        files = self.files(task)
         return {
             "command": [sys.executable, "-m", "termkin", "align", *files, "-o", self.work / "timed.rdf"],
             "Python": [sys.executable, "-c", "import sys, termkin; termkin.align(*sys.argv[1:])", *files],
@@ -257,27 +249,27 @@ class Bench:
             .filter(pl.col("id").str.starts_with("MONDO:"))
             .select(subject_id="id", id="xref")
         )
-        groups = []
+        cases = [(load(task.source), load(task.target), read_mappings(task.gold)) for task in CONFERENCES[:6]]
         for names in (("DOID", "MESH"), ("MESH", "NCIT")):
-            sides = list(map(tasks.vocabulary, names))
-            sides = [pruned(side, marked(len(side) + 1, side.positions(hub["id"]) + 1)[1:]) for side in sides]
-            groups.append([(*sides, hub)])
-        groups.append(
-            [(load(task.source), load(task.target), read_mappings(task.gold)) for task in CONFERENCES[:6]]
-        )
+            sides = map(tasks.vocabulary, names)
+            cases.append(
+                (
+                    *(
+                        pruned(side, np.isin(np.arange(len(side)), side.positions(hub["id"])))
+                        for side in sides
+                    ),
+                    hub,
+                )
+            )
         aligner, merits, hits = Aligner.open(self.blind), [], []
-        for source, target, links in (task for group in groups for task in group):
+        for source, target, links in cases:
             gold = through_hub(links, source, target)
             found = equivalents.find_equivalents(Pairing(source, target, aligner.encoder), aligner)
             a, b, merit = (found[name].to_numpy() for name in ("a", "b", "merit"))
             kept = stable_marriage(a, b, merit) & (merit > 0.01)
             merits.append(merit[kept])
-            hits.append(
-                among(
-                    (a << 32 | b - len(source))[kept],
-                    np.sort(gold["source"].to_numpy() << 32 | gold["target"].to_numpy()),
-                )
-            )
+            answers = np.sort(gold["source"].to_numpy() << 32 | gold["target"].to_numpy())
+            hits.append(among((a << 32 | b - len(source))[kept], answers))
         print(Platt.fit(np.concatenate(merits), np.concatenate(hits)))
 
 

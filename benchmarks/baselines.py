@@ -17,12 +17,15 @@ from sklearn.ensemble import RandomForestClassifier
 
 from termkin import Ontology, load
 from termkin.arrays import Ragged, largest
+from termkin.evaluation.datasets.negatives import Negatives
 from termkin.formats.candidates import read_candidates, write_candidates
 from termkin.formats.tables.writing import open_output
 from termkin.kinship.judge import Aligner
+from termkin.parallel import slices
 from termkin.text.normalise import normalise
 
 Embed = Callable[[list[Ontology]], list[np.ndarray]]
+Score = Callable[[list[Ontology], np.ndarray, np.ndarray], np.ndarray]
 
 
 def edit_similarity(sides: list[Ontology], a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -77,26 +80,57 @@ def by_walks(sides: list[Ontology]) -> list[np.ndarray]:
     ]
 
 
-def forest(embed: Embed) -> Callable[[list[Ontology], np.ndarray, np.ndarray], np.ndarray]:
-    """A random forest that tells each ontology's own is-a links from links to random classes."""
+def forest(embed: Embed) -> Score:
+    """As in Bio-ML: from two classes' vectors, it tells the ontologies' own is-a links from random ones."""
 
     def score(sides: list[Ontology], a: np.ndarray, b: np.ndarray) -> np.ndarray:
         vectors, rng, examples, truths = embed(sides), np.random.default_rng(0), [], []
         for side, own in zip(sides, vectors, strict=True):
             links = side.hierarchy.parents
             for parents, truth in ((links.values, 1), (rng.integers(len(side), size=len(links.values)), 0)):
-                examples.append(np.hstack([own[links.rows], own[parents]]))
+                examples.append(beside(own[links.rows], own[parents]))
                 truths += [truth] * len(parents)
         trees = RandomForestClassifier(50, random_state=0).fit(np.concatenate(examples), truths)
-        batches = np.array_split(np.arange(len(a)), len(a) // 20_000 + 1)
-        return np.concatenate(
-            [
-                trees.predict_proba(np.hstack([vectors[0][a[rows]], vectors[1][b[rows]]]))[:, 1]
-                for rows in batches
-            ]
-        )
+        return predicted(trees, beside, vectors, a, b)
 
     return score
+
+
+def hard_forest(embed: Embed) -> Score:
+    """It also sees how the vectors agree, and learns from negatives that are drawn as the candidates were."""
+
+    def score(sides: list[Ontology], a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        vectors, hierarchy, negatives = embed(sides), sides[1].hierarchy, Negatives(sides[1], 0)
+        links = [
+            (child, other, other == parent)
+            for child, parent in zip(hierarchy.parents.rows, hierarchy.parents.values, strict=True)
+            for other in (parent, *negatives.around(parent, hierarchy.ancestors[child], 40)[child % 10 :: 10])
+        ]
+        children, others, truths = np.array(links).T
+        trees = RandomForestClassifier(50, min_samples_leaf=3, max_samples=0.5, random_state=0)
+        trees.fit(compared(vectors[1][children], vectors[1][others]), truths)
+        return predicted(trees, compared, vectors, a, b)
+
+    return score
+
+
+def beside(lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    return np.hstack([lower, upper])
+
+
+def compared(lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    """The cosine comes many times, so that most of a forest's splits can choose it."""
+    products = lower * upper
+    lengths = np.linalg.norm(lower, axis=1) * np.linalg.norm(upper, axis=1)
+    cosines = (products.sum(axis=1) / lengths.clip(1e-6))[:, None]
+    return np.hstack([upper, products, cosines.repeat(lower.shape[1] // 8, axis=1)])
+
+
+def predicted(
+    trees: RandomForestClassifier, describe: Callable, vectors: list[np.ndarray], a: np.ndarray, b: np.ndarray
+) -> np.ndarray:
+    tables = (describe(vectors[0][a[rows]], vectors[1][b[rows]]) for rows in slices(len(a), 20_000))
+    return np.concatenate([trees.predict_proba(table)[:, 1] for table in tables])
 
 
 def run(
@@ -111,9 +145,8 @@ def run(
     sides, lines = [load(source), load(target)], read_candidates(candidates)
     a, b = sides[0].positions(lines["subject_id"]), sides[1].positions(lines["id"])
     methods = {"edit-similarity": edit_similarity}
-    methods |= (
-        {"labels-forest": forest(by_labels(model)), "walks-forest": forest(by_walks)} if forests else {}
-    )
+    for name, embed in {"labels": by_labels(model), "walks": by_walks}.items() if forests else ():
+        methods |= {f"{name}-forest": forest(embed), f"{name}-hard-forest": hard_forest(embed)}
     files = {name: output / f"{name}.tsv" for name in methods}
     for name, method in methods.items():
         if not files[name].exists():

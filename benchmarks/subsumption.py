@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from matching_tasks import ANATOMY, BIO_ML, NCIT_DOID, Task, shown
 
-from termkin import align, load
+from termkin import Mappings, align, load
 from termkin.arrays import among
 from termkin.evaluation import Calibration, Estimate, score_ranking
 from termkin.evaluation.datasets import build_task
@@ -27,6 +27,10 @@ DIGESTS = {"refs_equiv": "e1c7bfae5457", "refs_subs": "43dfa95dd901"}
 def row(title: str, system: str, scores: dict[str, Estimate]) -> None:
     cells = [shown(scores[name]) for name in ("MRR", "Hits@1")] + [f"{scores['Hits@10'].value:.3f}"]
     print(f"| {title} | {scores['MRR'].rows:,} | {system} | {' | '.join(cells)} |", flush=True)
+
+
+def placed(folder: Path, model: Path | None) -> Mappings:
+    return align(folder / "source.owl", folder / "target.subs.owl", subsumption=True, top=11, model=model)
 
 
 @dataclass(frozen=True)
@@ -51,10 +55,8 @@ class Bench:
     def part(self, file: Path, *, development: bool = False) -> Path:
         train = read_mappings(BIO_ML / "refs_equiv/train.tsv")["subject_id"].implode()
         rows = pl.read_csv(file, separator="\t").filter(pl.col("SrcEntity").is_in(train) == development)
-        rows.write_csv(
-            part := self.work / f"{'dev' if development else 'test'}-{file.parent.name}-{file.name}",
-            separator="\t",
-        )
+        part = self.work / f"{'dev' if development else 'test'}-{file.parent.name}-{file.name}"
+        rows.write_csv(part, separator="\t")
         return part
 
     def candidates(self) -> None:
@@ -65,31 +67,20 @@ class Bench:
             ("Equivalence", "refs_equiv", "target.owl"),
             ("Subsumption", "refs_subs", "target.subs.owl"),
         ):
-            sides, lists = (
-                (folder / "source.owl", folder / target),
-                self.part(folder / kind / "full.cands.tsv"),
-            )
+            sides, is_subsumption = (folder / "source.owl", folder / target), kind == "refs_subs"
+            lists = self.part(folder / kind / "full.cands.tsv")
             for name, model in self.models.items():
-                row(
-                    title,
-                    name,
-                    score_ranking(
-                        align(*sides, candidates=lists, subsumption=kind == "refs_subs", model=model), lists
-                    ),
-                )
-            for name, file in baselines.run(
-                *sides, lists, self.work / kind, forests=kind == "refs_subs", model=self.blind
-            ).items():
+                found = align(*sides, candidates=lists, subsumption=is_subsumption, model=model)
+                row(title, name, score_ranking(found, lists))
+            files = baselines.run(*sides, lists, self.work / kind, forests=is_subsumption, model=self.blind)
+            for name, file in files.items():
                 row(title, name, score_ranking(file, lists))
         lists = BIO_ML / "bio-llm/test_cands.tsv"
         for name, model in self.models.items():
-            row(
-                "Bio-LLM",
-                name,
-                scores := score_ranking(
-                    align(NCIT_DOID.source, NCIT_DOID.target, candidates=lists, model=model), lists
-                ),
+            scores = score_ranking(
+                align(NCIT_DOID.source, NCIT_DOID.target, candidates=lists, model=model), lists
             )
+            row("Bio-LLM", name, scores)
             print(
                 {
                     key: f"{each.count} of {each.rows}"
@@ -103,9 +94,7 @@ class Bench:
             folder = self.built(task)
             gold = self.part(folder / "refs_subs/full.tsv")
             for name, model in self.models.items():
-                found = align(
-                    folder / "source.owl", folder / "target.subs.owl", subsumption=True, top=11, model=model
-                )
+                found = placed(folder, model)
                 row(f"{title}, whole ontology", name, score_ranking(found, gold))
                 confidence, right = self.judged(found.pairs().filter(relation="broader"), gold, folder)
                 accepted = Estimate.proportion(right[confidence >= 0.9])
@@ -117,11 +106,8 @@ class Bench:
 
     def judged(self, pairs: pl.DataFrame, gold: Path, folder: Path) -> tuple[np.ndarray, np.ndarray]:
         """For the gold's sources: each mapping's confidence, and whether it is a true is-a."""
-        source, target, truth = (
-            load(folder / "source.owl"),
-            load(folder / "target.subs.owl"),
-            read_mappings(gold),
-        )
+        source, target = load(folder / "source.owl"), load(folder / "target.subs.owl")
+        truth = read_mappings(gold)
         asked, above = (
             source.positions(truth["subject_id"]),
             target.hierarchy.ancestors.take(target.positions(truth["id"])),
@@ -134,15 +120,10 @@ class Bench:
         """The constants of recipes/aligner.py. Run it while those are the identity."""
         folder = self.built(NCIT_DOID)
         gold = self.part(folder / "refs_subs/full.tsv", development=True)
-        found = align(
-            folder / "source.owl", folder / "target.subs.owl", subsumption=True, top=11, model=self.blind
-        )
+        found = placed(folder, self.blind)
         row("Development", "termkin", score_ranking(found, gold))
-        print(
-            Platt.fit(
-                *self.judged(found.to_polars().filter(pl.col("rank") <= 3, relation="broader"), gold, folder)
-            )
-        )
+        likeliest = found.to_polars().filter(pl.col("rank") <= 3, relation="broader")
+        print(Platt.fit(*self.judged(likeliest, gold, folder)))
 
 
 def main() -> None:

@@ -42,8 +42,8 @@ FOR_EQUIVALENTS = aligner.Schedule(members=3, steps=2000, decay=0.02)
 FOR_PARENTS = aligner.Schedule(members=4, steps=800, decay=1)
 # Fitted on development tasks by the `calibrate` parts of benchmarks/alignment.py and subsumption.py.
 CALIBRATIONS = {
-    equivalents.IN_CONTEXT: Calibration(0.55, -0.29, 0.98),
-    parents.JUDGE: Calibration(0.66, 0, 0.999),
+    equivalents.IN_CONTEXT: Calibration(0.47, -0.37, 0.999),
+    parents.JUDGE: Calibration(0.72, 0.27, 0.999),
 }
 
 

@@ -322,3 +322,73 @@ def test_repair_leaves_nothing_unsatisfiable_and_drops_no_more_than_it_must(is_a
     assert unsatisfiable(kept, disjoint) == unsatisfiable(is_a, disjoint)
     for number, clash in dropped.items():
         assert clash.witness in unsatisfiable(kept + edges[number], [(clash.one, clash.other)])
+
+
+def tree(name, **children):
+    """From the labels of each label's children, with underscores for spaces in the former."""
+    edges = [(child, parent.replace("_", " ")) for parent, own in children.items() for child in own]
+    texts = sorted({text for edge in edges for text in edge})
+    ids = {text: f"{name}:{number:07}" for number, text in enumerate(texts)}
+    names = pl.DataFrame({"id": ids.values(), "scope": "label", "text": texts})
+    links = pl.DataFrame([(ids[a], ids[b]) for a, b in edges], ["child", "parent"], orient="row")
+    return Ontology.from_frames(names, links, name=name)
+
+
+def test_the_hierarchy_teaches_what_an_unknown_word_implies():
+    sites = ["kidney", "liver", "lung", "skin"]
+    kinds = {"zorbium": "infection", "quilmase": "neoplasm"}
+    branches = {kind: [f"{site} {kind}" for site in sites] for kind in kinds.values()}
+    taught = {f"{site}_{kind}": [f"{site} {word}"] for site in sites[1:] for word, kind in kinds.items()}
+    target = tree("B", disease=list(branches), **branches, **taught)
+    found = align(flat("A", "kidney zorbium", "kidney quilmase"), target, subsumption=True)
+    assert labels(found, "broader") == [
+        ("kidney quilmase", "kidney neoplasm"),
+        ("kidney zorbium", "kidney infection"),
+    ]
+
+
+def test_a_definition_can_name_the_parent(tmp_path):
+    target = tree(
+        "B", thing=["vehicle", "tool", "musical instrument", "garment"], vehicle=["car", "bus"], tool=["saw"]
+    )
+    (tmp_path / "new.obo").write_text(
+        '[Term]\nid: A:0000001\nname: zorbic\ndef: "A musical instrument with three strings." []\n'
+    )
+    found = align(tmp_path / "new.obo", target, subsumption=True, min_confidence=0)
+    assert labels(found, "broader") == [("zorbic", "musical instrument")]
+
+
+def test_parents_and_children_agree_with_the_equivalences():
+    found = align(WARD, REGISTRY, children=True, min_confidence=0)
+    pairs = found.pairs()
+    equal = pairs.filter(relation="exact")
+    assert not found.cycles
+    assert not set(pairs.filter(relation="broader")["subject_id"]) & set(equal["subject_id"])
+    assert not set(pairs.filter(relation="narrower")["id"]) & set(equal["id"])
+
+
+def test_a_candidates_score_does_not_depend_on_the_rest_of_its_list(tmp_path):
+    ids, scores = list(termkin.load(REGISTRY)), []
+    for listed in (ids, ids[3:7]):
+        (tmp_path / "lists.tsv").write_text(
+            f"SrcEntity\tTgtCandidates\n{id_of(WARD, 'fungal pneumonia')}\t{listed}\n"
+        )
+        ranked = align(WARD, REGISTRY, subsumption=True, candidates=tmp_path / "lists.tsv").ranked
+        scores.append(dict(ranked.filter(pl.col("id").is_in(ids[3:7])).select("id", "score").rows()))
+    assert scores[0] == pytest.approx(scores[1])
+
+
+def test_self_training_learns_a_swap_of_words_from_synonyms():
+    sites = ["liver", "lung", "skin", "bone", "heart", "spleen", "colon", "brain"]
+    rows = [
+        (f"B:{number:07}", scope, f"{site} {word}")
+        for number, site in enumerate(sites)
+        for scope, word in (("label", "lump"), ("exact", "nodule"))
+    ]
+    names = pl.DataFrame(
+        [*rows, ("B:0000009", "label", "kidney lump")], ["id", "scope", "text"], orient="row"
+    )
+    sides = flat("A", "kidney nodule"), Ontology.from_frames(names, name="B")
+    plain, trained = (align(*sides, self_training=on, min_confidence=0)[0].best for on in (False, True))
+    assert plain.label == trained.label == "kidney lump"
+    assert trained.confidence > plain.confidence + 0.05

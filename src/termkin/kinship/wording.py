@@ -4,7 +4,7 @@ import numpy as np
 
 from termkin.arrays import Bools, Columns, Floats, Ints, Ragged, among, largest
 from termkin.encoders.static import sum_rows
-from termkin.kinship.matrices import followed
+from termkin.kinship.matrices import followed, listed, matrix
 from termkin.kinship.pool import Pool
 from termkin.kinship.swaps import Swaps
 from termkin.retrieval.vectors import cosines_at
@@ -19,7 +19,7 @@ class Wording:
     def __init__(self, pool: Pool, swaps: Swaps) -> None:
         self._pool, self._swaps = pool, swaps
         names, lexicon = pool.names, pool.lexicon
-        self._own_stems = _keys(pool.stems(names))
+        self._own_stems = _keys(listed(matrix(pool.stems(names), len(lexicon.stems))))
         self._stems_above = _keys(followed(pool.partonomy.parents, pool.label_stems))
         users = np.bincount(self._own_stems & 0xFFFFFFFF, minlength=len(lexicon.stems)).clip(1)
         self._rarity = (1 - np.log(users) / np.log(pool.is_named.sum() + 1)).astype(np.float32)
@@ -109,8 +109,7 @@ class Wording:
         pool, lexicon, count = self._pool, self._pool.lexicon, len(a)
         strings = [pool.string_of[rows] for rows in (x, y)]
         stems = [lexicon.stems_of.take(each).first(_MOST_STEMS) for each in strings]
-        keys = [each.rows << 32 | each.values for each in stems]
-        shared = [among(keys[side], np.sort(keys[1 - side])) for side in (0, 1)]
+        shared = [among(own.rows << 32 | own.values, _keys(other)) for own, other in (stems, stems[::-1])]
         only = [each.where(~common) for each, common in zip(stems, shared, strict=True)]
         pair, *cells = only[0].cells.crossed(only[1].cells)
         one, other = (lists.values[cell] for lists, cell in zip(only, cells, strict=True))
@@ -166,4 +165,5 @@ class Wording:
 
 
 def _keys(lists: Ragged) -> Ints:
-    return np.unique(lists.rows << 32 | lists.values)
+    """Each value with its row, sorted."""
+    return np.sort(lists.rows << 32 | lists.values)

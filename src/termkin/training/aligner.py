@@ -56,7 +56,19 @@ class Schedule:
             )
             for seed in range(self.members)
         ]
-        return Judge(lessons[0].columns, members)
+        return Judge(lessons[0].columns, [averaged(members)])
+
+
+def averaged(members: Sequence[Chooser]) -> Chooser:
+    """One wide network, which is quicker than its members. They must scale their inputs alike."""
+    return replace(
+        members[0],
+        hidden=np.hstack([each.hidden for each in members]),
+        bias=np.hstack([each.bias for each in members]),
+        output=np.hstack([each.output for each in members]) / len(members),
+        direct=np.mean([each.direct for each in members], axis=0),
+        shift=np.mean([each.shift for each in members], axis=0),
+    )
 
 
 def uncalibrated(encoder: StaticEncoder, judges: dict[str, Judge]) -> Aligner:
