@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import termkin
 from termkin import InputError, Ontology, Status, align
 from termkin.alignment.repair import Logic
+from termkin.engine.parents import suggest_parents
 from termkin.engine.selection import stable_marriage
 from termkin.evaluation import score_alignment, score_ranking
 from termkin.formats.mappings import read_mappings, write_mappings
@@ -262,6 +263,14 @@ def test_ontologies_with_nothing_in_common_give_no_mapping(tmp_path):
     assert result.pairs().is_empty()
     write_mappings(result, tmp_path / "out.rdf")
     assert read_mappings(tmp_path / "out.rdf").is_empty()
+
+
+def test_names_without_a_letter_or_digit_are_no_names():
+    with pytest.raises(InputError, match="has no named class"):
+        align(flat("A", "???"), REGISTRY)
+    assert suggest_parents(flat("A", "???"), termkin.load(REGISTRY), 3).is_empty()
+    found = align(flat("A", "???", "fungal pneumonia"), REGISTRY, subsumption=True)
+    assert labels(found, "broader") == [("fungal pneumonia", "Pneumonia")]
 
 
 def test_bad_arguments_are_named(tmp_path):

@@ -155,6 +155,18 @@ def test_a_branch_keeps_only_its_answers_and_no_folder_is_replaced(termkin_comma
     assert "exists already" in termkin_command(*arguments, status=2).stderr
 
 
+@pytest.mark.parametrize(
+    "listed", ["A:0000005\nA:0000007\n", "label;ID\nacute lung;A:0000005\nskin;A:0000007\n"]
+)
+def test_a_list_or_a_table_names_the_classes_to_keep(termkin_command, files, tmp_path, listed):
+    (tmp_path / "classes.csv").write_text(listed)
+    termkin_command(
+        "dataset", "matching", *files, "--classes", tmp_path / "classes.csv", "-o", tmp_path / "task"
+    )
+    source = termkin.load(tmp_path / "task/source.owl")
+    assert source.terms["id"].filter(source.live).to_list() == ["A:0000005", "A:0000007"]
+
+
 def test_a_failed_build_leaves_nothing(files, tmp_path):
     with pytest.raises(InputError, match="neither ontology has"):
         build_task(*files[:2], tmp_path / "out/task", via=files[3], under=["C:1"])

@@ -74,7 +74,8 @@ def align(
 
 
 def _alignable(given: Ontology | File) -> Ontology:
-    if not (ontology := load(given)).alignable.any():
+    ontology = load(given)
+    if not ontology.terms["label"].filter(ontology.alignable).str.contains(r"[\p{L}\p{N}]").any():
         raise InputError(f"{given}: has no named class that can be aligned")
     return ontology
 

@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 
 from termkin.cli.insert import releases
 from termkin.cli.options import Column, Seed
+from termkin.errors import InputError
 
 dataset = Typer(help="Build benchmark tasks from ontologies.", no_args_is_help=True)
 
@@ -34,9 +35,7 @@ def matching(
 ) -> None:
     """Equivalence and subsumption tasks in Bio-ML's layout."""
     from termkin.evaluation.datasets import build_task
-    from termkin.formats.tables import read_texts
 
-    ids = [id for cell in read_texts(classes, column=column).texts if (id := cell.strip())] if classes else []
     counts = build_task(
         source,
         target,
@@ -44,13 +43,27 @@ def matching(
         known=known or (),
         via=via,
         under=under or (),
-        classes=ids,
+        classes=_ids(classes, column) if classes else (),
         negatives=negatives,
         seed=seed,
     )
     logging.getLogger("termkin").info(
         "Wrote %s to %s", " and ".join(f"{count:,} {kind}" for kind, count in counts.items()), output
     )
+
+
+def _ids(file: Path, column: str | None) -> list[str]:
+    """From a plain list, or from a table's column of ids."""
+    from termkin.formats.files import read_bytes
+    from termkin.formats.tables import find_column
+    from termkin.formats.tables.reading import parse_table, text_column
+
+    names = [column] if column else ["id", "iri", "curie"]
+    table = parse_table(read_bytes(file), file, expected=names, lists=True)
+    cells = table[find_column(table, names) or text_column(table, column, str(file))].drop_nulls()
+    if not (ids := [id for cell in cells if (id := cell.strip())]):
+        raise InputError(f"{file}: it lists no class")
+    return ids
 
 
 dataset.command()(releases)

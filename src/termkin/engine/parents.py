@@ -14,6 +14,8 @@ def suggest_parents(concepts: Ontology, target: Ontology, top: int) -> pl.DataFr
     """Each `subject`'s `top` likeliest parents as `term`, with the `confidence` that each is above it."""
     aligner = Aligner.open()
     pairing = Pairing(concepts, target, aligner.encoder, matching=False)
+    if not all(map(len, pairing.pool.sides)):
+        return pl.DataFrame(schema={"subject": pl.Int64, "term": pl.Int64, "confidence": pl.Float64})
     found = find_parents(pairing, aligner, pairing.pool.sides[0], np.full(len(pairing.pool), -1))
     found = found.filter(places_within(found["a"].to_numpy(), found["merit"].to_numpy()) < top)
     return found.sort("a", -pl.col("merit"), "b").select(

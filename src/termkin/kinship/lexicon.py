@@ -36,13 +36,14 @@ class Lexicon:
 
     def likeness(self, ones: Ints, others: Ints) -> Floats:
         """From 0 to 1, for pairs of different stems. Opposites, numbers and letters are never alike."""
-        alike = ((cosines_at(self.vectors, ones, others) - 0.2) / 0.7).clip(0, 1)
-        return alike * ~(self.senses.opposed(ones, others) | self.is_symbol[ones] | self.is_symbol[others])
+        alike: Floats = ((cosines_at(self.vectors, ones, others) - 0.2) / 0.7).clip(0, 1)
+        alike[self.senses.opposed(ones, others) | self.is_symbol[ones] | self.is_symbol[others]] = 0
+        return alike
 
     def ends_with(self, ones: Ints, others: Ints) -> Bools:
         """As "angiosarcoma" does with "sarcoma"."""
-        ends = self.stems.gather(others)
-        return (self.stems.gather(ones).str.ends_with(ends) & (ends.str.len_chars() > 3)).to_numpy()
+        words, ends = pl.lit(self.stems.gather(ones)), pl.lit(self.stems.gather(others))
+        return pl.select(words.str.ends_with(ends) & (ends.str.len_chars() > 3)).to_series().to_numpy()
 
     def known_stems(self, texts: pl.Series) -> Ragged:
         """Of texts that are in no index, the stems that some name has."""

@@ -1,11 +1,13 @@
 """Relations as sparse matrices, whose products follow one relation after another."""
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy import sparse
 
 from termkin.arrays import Floats, Ints, Ragged
 
-Matrix = sparse.csr_array
+Matrix: TypeAlias = sparse.csr_array
 
 
 def matrix(lists: Ragged, width: int | None = None) -> Matrix:
