@@ -63,7 +63,5 @@ class LogMap:
         program = Path(__file__).parent / "runners" / "Unsatisfiable.java"
         files = [file for merge in merges for file in merge]
         command = [*JAVA, "-cp", self.jar, program, reasoner, *files]
-        return [
-            int(line)
-            for line in subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.split()
-        ]
+        done = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, cwd=self.folder)
+        return [int(line) for line in done.stdout.split()]

@@ -1,3 +1,4 @@
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from termkin.engine.parents import suggest_parents
 from termkin.engine.selection import stable_marriage
 from termkin.evaluation import score_alignment, score_ranking
 from termkin.formats.mappings import read_mappings, write_mappings
+from termkin.learning.held_out import Exclusions
 
 SAMPLES = Path(__file__).parents[1] / "examples/align"
 WARD, REGISTRY = SAMPLES / "ward.obo", SAMPLES / "registry.obo"
@@ -401,3 +403,16 @@ def test_self_training_learns_a_swap_of_words_from_synonyms():
     plain, trained = (align(*sides, self_training=on, min_confidence=0)[0].best for on in (False, True))
     assert plain.label == trained.label == "kidney lump"
     assert trained.confidence > plain.confidence + 0.05
+
+
+def test_the_recipe_keeps_the_names_of_test_sets_out():
+    allowed = runpy.run_path(str(SAMPLES.parents[1] / "recipes/aligner.py"))["allowed"]
+    exclusions = Exclusions(
+        queries=pl.Series(["Infarction, myocardial", "asthma"]), strings=pl.Series(["pneumonia"])
+    )
+    left = allowed(termkin.load(WARD), exclusions)
+    assert set(termkin.load(WARD).names["text"]) - set(left.names["text"]) == {
+        "myocardial infarction",
+        "pneumonia",
+    }
+    assert left[id_of(WARD, "viral pneumonia")].parents == (id_of(WARD, "lung disease"),)

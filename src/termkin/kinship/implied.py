@@ -59,10 +59,9 @@ class Implied:
     def mentioned(self, subjects: Ints, answers: Ints) -> Matrix:
         """For each subject, the answers whose labels have no word but those of its names and definition."""
         count, width = self._words.shape
-        said, labels = (
-            self._words[subjects].maximum(self._defined[subjects]),
-            matrix(self._pool.label_stems, width),
-        )
+        said = self._words[subjects].maximum(self._defined[subjects])
+        labels = matrix(self._pool.label_stems, width)
+        # Looking a label up by its rarest word alone keeps the product small.
         words = listed(labels[answers])
         is_rarest = places_within(words.rows, -labels.sum(axis=0)[words.values]) == 0
         by_rarest = Ragged.from_pairs(words.values[is_rarest], answers[words.rows[is_rarest]], width)
@@ -83,7 +82,10 @@ class Implied:
         return columns
 
     def _phrases(self, a: Ints, b: Ints, phrases: Ragged) -> Columns:
-        """How well each subject bears out a phrase that describes `b`."""
+        """How well each subject bears out a phrase that describes `b`.
+
+        A word is said if the subject's lineage has it, and fresh if the lineages of `b`'s parents do not.
+        """
         lexicon, count, words = self._pool.lexicon, len(a), phrases.first(_MOST_WORDS)
         weights = self._weights[words.values]
         is_fresh = cells(self._inherited, b[words.rows], words.values) == 0
@@ -92,6 +94,7 @@ class Implied:
         fresh = np.bincount(words.rows, weights * is_fresh, count)
         said = largest(words.rows, weights * is_said, count)
 
+        # Each unsaid word is in doubt, unless there are other grounds for it.
         words, weights, is_fresh = words.where(~is_said), weights[~is_said], is_fresh[~is_said]
         own = self._pool.label_stems.take(a).first(_MOST_WORDS)
         _, cell, own_cell = words.cells.crossed(own.cells)
@@ -111,22 +114,26 @@ class Implied:
         doubts = 1 - np.max(list(grounds.values()), axis=0)
         doubt = np.bincount(words.rows, weights * doubts, count)
 
+        # The other way round: which of the subject's own words the phrase accounts for.
         links = np.maximum(alike, cells(self._follows, ones, others))[places] * np.sqrt(weights[cell])
         covered = np.maximum(
             largest(own_cell, links, len(own.values)), cells(self._lineages, b[own.rows], own.values)
         )
         needs = self._weights[own.values]
-        return {
+        coverage = np.bincount(own.rows, needs * covered, count) / np.bincount(own.rows, needs, count).clip(
+            1e-3
+        )
+        columns: Columns = {
             f"doubt_if_{name}": np.log1p(np.bincount(words.rows, weights * (1 - values), count))
             for name, values in grounds.items()
-        } | {
+        }
+        return columns | {
             "unsaid": np.log1p(np.bincount(words.rows, weights, count)),
             "doubt": np.log1p(doubt),
             "worst_doubt": largest(words.rows, doubts * np.sqrt(weights), count),
             "fresh_doubt": np.bincount(words.rows, weights * doubts * is_fresh, count) / fresh.clip(1e-3),
             "told": np.log1p(total - doubt),
             "rarest_told": np.maximum(said, largest(words.rows, weights * (1 - doubts), count)),
-            "covered": np.bincount(own.rows, needs * covered, count)
-            / np.bincount(own.rows, needs, count).clip(1e-3),
+            "covered": coverage,
             "worst_uncovered": largest(own.rows, needs * (1 - covered), count),
         }

@@ -31,9 +31,8 @@ def find_parents(
     def judged(a: Ints, b: Ints) -> Columns:
         """Only a few of the many features are kept, which bounds the memory."""
         described = Pairs.of(a, b).plus(votes.describe(a, b))
-        return {name: described.column(name) for name in _EXPLAINING} | {
-            "odds": aligner.judges[JUDGE](described)
-        }
+        odds = aligner.judges[JUDGE](described)
+        return {name: described.column(name) for name in _EXPLAINING} | {"odds": odds}
 
     pairs = pairs.described(judged)
     a, b, merit = pairs.a, pairs.b, shares(pairs.a, pairs.column("odds"), competing)
