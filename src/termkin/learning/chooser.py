@@ -9,7 +9,6 @@ from termkin.arrays import Bools, Floats
 from termkin.ranking.network import softmax
 
 _BATCH = 128
-_DECAY = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +45,7 @@ class Chooser:
         *,
         steps: int = 600,
         rate: float = 1e-2,
+        decay: float = 0.02,
         seed: int = 0,
     ) -> Self:
         """A copy after `steps` of AdamW. Any `right` candidate will do, and none is right if no cell is.
@@ -65,7 +65,7 @@ class Chooser:
                 mean += 0.1 * (gradient - mean)
                 square += 0.01 * (gradient**2 - square)
                 change = mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.99**step)) + 1e-6)
-                values -= pace * (change + _DECAY * values)
+                values -= pace * (change + decay * values)
         return model
 
     def __call__(self, features: Floats, valid: Bools) -> Floats:
