@@ -1,13 +1,16 @@
 import random
+import shutil
 from pathlib import Path
 
 import polars as pl
 import pytest
+from safetensors.numpy import load_file, save_file
 
 import termkin
 from termkin import InputError, Ontology, Status, TermkinWarning
+from termkin.encoders.models import SHIPPED, Model
 
-UMLS = Path(__file__).parent / "samples" / "insertion" / "umls"
+UMLS = Path(__file__).parents[1] / "examples" / "insert" / "umls"
 
 
 def joined(proposal):
@@ -64,6 +67,12 @@ def test_a_strength_must_agree_in_number_and_unit_however_it_is_written():
     assert joined(termkin.insert(other, drugs)) == [None] * 3
 
 
+def test_numbers_keep_their_order_with_or_without_a_comma():
+    types = vocabulary(["complex IV deficiency, nuclear type 2"])
+    names = ["complex IV deficiency nuclear type 2", "complex II deficiency, nuclear type 4"]
+    assert [answer.status for answer in termkin.insert(names, types)] == [Status.ACCEPT, Status.NONE]
+
+
 def test_new_synonyms_make_one_concept_and_a_series_makes_several():
     names = [
         "Kidney tumour",
@@ -113,6 +122,30 @@ def test_a_bare_acronym_goes_to_review():
     assert (answer.best.label, answer.status) == ("Myocardial infarction", Status.REVIEW)
 
 
+def test_a_symbol_finds_the_name_that_it_shortens():
+    others = [
+        [f"{word} syndrome {n}"] for word in ("Sotos", "Stickler", "Senior", "Silver") for n in (1, 2, 3)
+    ]
+    syndromes = vocabulary(*others, ["Seckel syndrome 1"], ["Seckel syndrome 2"], ["Myoclonus, familial, 2"])
+    firsts = termkin.insert(["SCKL2", "MYOCL2"], syndromes).to_polars()["label"].to_list()
+    assert firsts == ["Seckel syndrome 2", "Myoclonus, familial, 2"]
+
+
+def test_a_new_symbol_makes_one_concept_with_the_name_that_it_shortens():
+    names = ["PCH13", "Glaucoma", "pontocerebellar hypoplasia congenita 13", "PCH14"]
+    assert concepts(termkin.insert(names, UMLS)) == [f"NEW:000000{n}" for n in (1, 2, 1, 3)]
+
+
+def test_another_vocabulary_lends_its_synonyms_unless_they_are_ambiguous():
+    proteins = vocabulary(["Fsp27 protein, rat"], ["Fsp27 protein, mouse"], ["Tmp21 protein, rat"])
+    genes = vocabulary(["CIDEC", "FSP27"], ["TMED10", "TMP21", "P23"], ["PTGES3", "P23"])
+    names = ["Cidec protein, rat", "Cidec protein, human", "p23 protein, rat"]
+    assert joined(termkin.insert(names, proteins)) == [None] * 3
+    proposal = termkin.insert(names, proteins, via=genes)
+    assert joined(proposal) == ["Fsp27 protein, rat", None, None]
+    assert proposal[0].status == Status.REVIEW
+
+
 def test_the_vocabulary_teaches_which_changes_keep_the_meaning():
     genes = [f"{stem}{number}" for stem in ("Abc", "Klf", "Sox", "Wnt", "Fgf") for number in range(1, 9)]
     as_synonyms = vocabulary(
@@ -125,8 +158,31 @@ def test_the_vocabulary_teaches_which_changes_keep_the_meaning():
     assert joined(termkin.insert("Pax6 protein zorbin", as_others)) == [None]
 
 
+def test_a_negation_is_no_clash_where_the_vocabulary_has_a_word_for_it():
+    bones = ("radius", "ulna", "tibia", "fibula", "patella", "clavicle", "sternum", "sacrum")
+    skeleton = vocabulary(
+        *([f"Aplasia of {bone}", f"Absence of {bone}"] for bone in bones), ["Aplasia of the femur"]
+    )
+    assert joined(termkin.insert("Absence of femur", skeleton)) == ["Aplasia of the femur"]
+
+
+def test_a_name_is_likelier_to_join_among_joins_than_among_new_siblings():
+    organs = ["kidney", "liver", "lung", "heart", "skin", "spleen", "colon", "brain", "bladder", "stomach"]
+    old = [f"{organ} {kind}" for organ in organs for kind in ("tumor", "injury", "cyst", "abscess", "edema")]
+    joins = [f"{name}s" for name in old] + [" of the ".join(name.split()[::-1]) for name in old]
+    siblings = [f"{kind} {name}" for name in old for kind in ("recurrent", "childhood")]
+    among_joins, among_siblings = (
+        termkin.insert(["primary liver abscess", *others], vocabulary(*zip(old)), new_share=0.7).details[
+            "new_confidence"
+        ][0]
+        for others in (joins, siblings)
+    )
+    assert among_joins < among_siblings - 0.05
+
+
 def test_decisions_do_not_depend_on_the_order_of_the_rows():
     names = ["Lung tumours", "Viral pneumonia", "Pneumonias", "bronchial asthmas", "Glaucoma", "Glaucomas"]
+    names += [f"{kind} {name}" for kind in ("acute", "severe", "early", "mild", "the") for name in names]
     shuffled = random.Random(1).sample(names, len(names))
     first, second = (
         termkin.insert(each, UMLS, top=3)
@@ -196,6 +252,18 @@ def test_a_large_vocabulary_is_adapted_to_and_gives_the_same_answers_from_the_ca
     assert cold.to_polars().equals(warm.to_polars())
 
 
+def test_another_static_encoder_can_be_used(tmp_path):
+    shipped = Model.open(SHIPPED / "static")
+    shutil.copytree(shipped.folder, tmp_path / "static")
+    tensors = load_file(shipped.folder / "static.safetensors")
+    tensors["table"][:, 64:] = 0
+    save_file(tensors, tmp_path / "static" / "static.safetensors")
+    Model.seal(tmp_path / "static", "static", {})
+    usual, other = (termkin.insert("Lung tumours", UMLS, model=model)[0].best for model in (None, tmp_path))
+    assert usual.id == other.id
+    assert usual.score != other.score
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -203,6 +271,7 @@ def test_a_large_vocabulary_is_adapted_to_and_gives_the_same_answers_from_the_ca
         ({"min_confidence": 2}, "from 0 to 1"),
         ({"new_share": 1}, "between 0 and 1"),
         ({"sampling": "random"}, "balanced and stratified"),
+        ({"model": SHIPPED / "transformer"}, "needs a static encoder"),
         ({"codes": ["a", "b"]}, "1 names but 2 codes"),
     ],
 )

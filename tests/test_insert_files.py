@@ -15,7 +15,8 @@ from termkin.formats.mappings import read_mappings
 from termkin.insertion.applying import Update
 
 SAMPLES = Path(__file__).parent / "samples"
-UMLS, ATOMS = SAMPLES / "insertion" / "umls", SAMPLES / "insertion" / "new.RRF"
+EXAMPLES = Path(__file__).parents[1] / "examples" / "insert"
+UMLS, ATOMS = EXAMPLES / "umls", EXAMPLES / "new.RRF"
 NAMES = ["Lung tumours", "Pneumonias, Viral", "Viral pneumonia", "asthma"]
 OLD = {"X:1": "asthma", "X:2": "lung neoplasm", "X:3": "pneumonia", "X:4": "bacterial pneumonia"}
 

@@ -43,6 +43,13 @@ def insert(
         str, Option(metavar="NAME", help="Of the held-out joins and new names: balanced or stratified.")
     ] = "balanced",
     known: Known = None,
+    via: Annotated[
+        list[str] | None,
+        Option(metavar="ONTOLOGY", help="Another vocabulary, whose synonyms may stand for parts of a name."),
+    ] = None,
+    model: Annotated[
+        Path | None, Option(metavar="PATH", help="A folder from termkin train that holds a static encoder.")
+    ] = None,
     apply: Annotated[
         Path | None,
         Option(metavar="PATH", help="Also write an updated copy, or for an ontology a ROBOT template."),
@@ -59,9 +66,10 @@ def insert(
     from termkin.insertion.reading import NewNames
 
     names = NewNames.read(source, column, sheet, code_column, source_column, type_column)
-    inputs = [source, into, edges, *companions.beside(Path(into)).values(), *(known or ())]
+    others = [source, model, *(known or ()), *(via or ())]
+    inputs = [*others, into, edges, *companions.beside(Path(into)).values()]
     check_output(output, inputs, rows=len(names.table.frame))
-    update = Update(into, apply, edges=edges, spared=[source, output, *(known or ())]) if apply else None
+    update = Update(into, apply, edges=edges, spared=[*others, output]) if apply else None
     proposal = inserting.insert(
         names.table.texts,
         update.ontology if update else load(into, edges=edges),
@@ -72,6 +80,8 @@ def insert(
         new_share=new_share,
         sampling=sampling,
         known=known or (),
+        via=via or (),
+        model=model,
         device=device,
         cluster=cluster,
     )

@@ -9,7 +9,8 @@ from polars import col
 from termkin.errors import InputError
 from termkin.evaluation.insertion import NEW
 from termkin.formats.tables.writing import write_delimited
-from termkin.ontology import Ontology, Scope
+from termkin.kinship.names import IS_FIRM
+from termkin.ontology import Ontology
 
 _KEY = col("text").str.to_lowercase().alias("key")
 
@@ -36,7 +37,7 @@ def new_names(old: Ontology, new: Ontology) -> pl.DataFrame:
         ]
     )
     return (
-        later.filter(col("scope") <= Scope.SYNONYM)
+        later.filter(IS_FIRM)
         .with_columns(_KEY)
         .join(earlier.select(_KEY), on="key", how="anti", maintain_order="left")
         .join(heirs.unique("term", keep="first"), on="term", how="left", maintain_order="left")

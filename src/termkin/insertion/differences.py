@@ -1,92 +1,90 @@
 """How two names differ: the words that only one has, and what those words are worth."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
-from scipy import sparse
 
-from termkin.arrays import Columns, Floats, Ragged
+from termkin.arrays import Bools, Columns, Floats, Ragged, largest
+from termkin.insertion.abbreviations import fits, initials, unspaced
 from termkin.insertion.edits import NOTHING
 from termkin.insertion.vocabulary import Vocabulary
-from termkin.insertion.wording import Phrases, initials, listed, singular
+from termkin.insertion.wording import Phrases, lacking, listed
 from termkin.retrieval.vectors import cosines_at
 from termkin.text.normalise import distinct
 
 _MOST_EXTRA_WORDS = 12
 _LONGEST_SPELLING = 200
+_LOWEST_ODDS = -4
 _UNIT = r"\d ?([mun]?g|m?l|iu|meq|mmol|percent)\b"
-
-
-def most(lists: Ragged, values: NDArray[Any]) -> Floats:
-    """The highest of each list's values, or 0 if it has none."""
-    highest = np.zeros(len(lists), np.float32)
-    some = lists.lengths > 0
-    highest[some] = np.maximum.reduceat(values, lists.offsets[:-1][some])
-    return highest
-
-
-def total(lists: Ragged, values: NDArray[Any]) -> Floats:
-    return np.bincount(lists.rows, values, len(lists)).astype(np.float32)
-
-
-def lacking(bags: sparse.csr_array, others: sparse.csr_array) -> Ragged:
-    """Each row's words that the same row of `others` lacks."""
-    return listed(bags > others)
 
 
 class _Spelled(NamedTuple):
     letters: pl.Series
     initials: pl.Series
     numbers: pl.Series
+    numbers_as_written: pl.Series
     unit: pl.Series
 
     @classmethod
-    def of(cls, forms: pl.Series) -> Self:
-        different, places = distinct(forms)
-        plain = singular(different.str.head(_LONGEST_SPELLING))
-        units = different.str.replace_all(r"(\d) ?(mcg|mu g)\b", "${1}ug").str.extract(_UNIT)
-        parts = (
-            plain.str.replace_all(" ", "", literal=True),
-            initials(plain),
-            different.str.extract_all(r"\d+"),
-            units,
-        )
-        return cls(*(part.gather(places) for part in parts))
+    def of(cls, phrases: Phrases) -> Self:
+        forms, places = distinct(phrases.forms)
+        start, plain = forms.str.head(_LONGEST_SPELLING), phrases.plain[places.arg_unique()]
+        units = forms.str.replace_all(r"(\d) ?(mcg|mu g)\b", "${1}ug").str.extract(_UNIT)
+        numbers = (each.str.extract_all(r"\d+") for each in (forms, plain))
+        return cls(*(part.gather(places) for part in (unspaced(start), initials(start), *numbers, units)))
+
+
+class ExtraWords(NamedTuple):
+    """The `words` that only one of two names has. `unexplained` is 0 where the other has a stand-in, to 1."""
+
+    words: Ragged
+    unexplained: Floats
+    columns: Columns
 
 
 @dataclass(frozen=True, eq=False)
 class Differences:
-    """`adds` lists the words that only the first name has, and `drops` those of the second.
-
-    `unexplained` is 0 for such a word where the other name has a stand-in for it, and up to 1.
-    """
+    """`adds` is what only the first name has, and `drops` what only the second has."""
 
     columns: Columns
-    adds: Ragged
-    drops: Ragged
-    unexplained: tuple[Floats, Floats]
+    adds: ExtraWords
+    drops: ExtraWords
 
     @classmethod
     def between(cls, ones: Phrases, others: Phrases, vocabulary: Vocabulary) -> Self:
-        adds, drops = lacking(ones.bags, others.bags), lacking(others.bags, ones.bags)
-        columns = {"cosine": ones.vectors.paired_cosines(others.vectors)}
-        spelled = _Spelled.of(ones.forms), _Spelled.of(others.forms)
-        columns |= _spelling(*spelled)
-        columns["same_form"] = (ones.forms == others.forms).to_numpy()
-        columns["precedents"] = np.log1p(vocabulary.edits.precedents(ones.marks, others.marks))
-        columns["same_bag"] = adds.lengths + drops.lengths == 0
-        columns["shared_words"] = np.log1p(listed(ones.bags).lengths - adds.lengths)
-        unexplained = []
-        sides = {"adds": (ones, adds, drops, spelled[1]), "drops": (others, drops, adds, spelled[0])}
-        for side, (phrases, own, rest, other) in sides.items():
-            found, shortfall = _extra_words(listed(phrases.bags), own, rest, other, vocabulary)
-            columns |= {f"{side}_{name}": values for name, values in found.items()}
-            unexplained.append(shortfall)
-        columns["swaps_number"] = columns["adds_number"] * columns["drops_number"]
-        return cls(columns, adds, drops, (unexplained[0], unexplained[1]))
+        added, dropped = lacking(ones.bags, others.bags), lacking(others.bags, ones.bags)
+        one, other = _Spelled.of(ones), _Spelled.of(others)
+        adds = _extra_words(listed(ones.bags), added, dropped, other, vocabulary)
+        drops = _extra_words(listed(others.bags), dropped, added, one, vocabulary)
+        columns: Columns = {
+            "cosine": ones.vectors.paired_cosines(others.vectors),
+            "same_form": (ones.forms == others.forms).to_numpy(),
+            "same_bag": added.lengths + dropped.lengths == 0,
+            "shared_words": np.log1p(listed(ones.bags).lengths - added.lengths),
+            "precedents": np.log1p(vocabulary.edits.precedents[ones.marks - others.marks]),
+            "symbol": ones.symbols.is_not_null().to_numpy(),
+            "symbol_fit": np.maximum(fits(ones.symbols, others.plain), fits(others.symbols, ones.plain)),
+            "swaps_number": adds.columns["number"] * drops.columns["number"],
+            **_spelling(one, other),
+            **{f"adds_{name}": values for name, values in adds.columns.items()},
+            **{f"drops_{name}": values for name, values in drops.columns.items()},
+        }
+        return cls(columns | {"clash": _clashes(columns)}, adds, drops)
+
+
+def _clashes(columns: Columns) -> Bools:
+    """Where two names differ in a number or unit, or in a letter, side, direction or negation.
+
+    A change of words is no clash if the vocabulary has a precedent for it, as for "absent" and "aplasia".
+    """
+    in_amount = (columns["both_numbered"] & ~columns["same_numbers"]) | columns["other_unit"]
+    swaps = columns["adds_letter"] * columns["drops_letter"] + columns["adds_opposite"] > 0
+    in_word = swaps | (columns["adds_negation"] != columns["drops_negation"])
+    found: Bools = in_amount | (in_word & ~columns["same_letters"] & (columns["precedents"] == 0))
+    return found
 
 
 def _similar(ones: pl.Series, others: pl.Series, scorer: Any) -> Floats:
@@ -100,13 +98,14 @@ def _spelling(one: _Spelled, other: _Spelled) -> Columns:
 
     length, other_length = (side.letters.str.len_chars().to_numpy().clip(1) for side in (one, other))
     common = _similar(one.letters, other.letters, LCSseq.similarity)
+    same_numbers = (one.numbers == other.numbers) | (one.numbers_as_written == other.numbers_as_written)
     return {
         "letters": 2 * common / (length + other_length),
         "letters_kept": common / length,
         "letters_found": common / other_length,
         "edits": np.log1p(length + other_length - 2 * common),
         "same_letters": (one.letters == other.letters).to_numpy(),
-        "same_numbers": (one.numbers == other.numbers).to_numpy(),
+        "same_numbers": same_numbers.to_numpy(),
         "same_number_set": (one.numbers.list.sort() == other.numbers.list.sort()).to_numpy(),
         "both_numbered": ((one.numbers.list.len() > 0) & (other.numbers.list.len() > 0)).to_numpy(),
         "other_unit": (one.unit != other.unit).fill_null(False).to_numpy(),
@@ -116,65 +115,84 @@ def _spelling(one: _Spelled, other: _Spelled) -> Columns:
     }
 
 
+class _StandIns(NamedTuple):
+    """For each extra word, the best that the other name's extra words offer in its place.
+
+    `meaning` and `spelling` run from 0 to 1. `odds` are the log odds that the swap keeps the concept.
+    """
+
+    meaning: Floats
+    spelling: Floats
+    odds: Floats
+    opposite: Floats
+
+    @classmethod
+    def among(cls, own: Ragged, rest: Ragged, vocabulary: Vocabulary) -> Self:
+        from rapidfuzz.distance import JaroWinkler
+
+        wording, senses = vocabulary.wording, vocabulary.wording.senses
+        few = np.minimum(own.lengths, rest.lengths) <= _MOST_EXTRA_WORDS
+        choices = rest.where(few[rest.rows]).take(own.rows)
+        owners = choices.rows
+        pairs, places = np.unique(own.values[owners].astype(np.int64) << 32 | choices.values, False, True)
+        one, other = pairs >> 32, pairs & 0xFFFFFFFF
+
+        def best(values: Floats, lowest: float = 0) -> Floats:
+            return largest(owners, values[places], len(choices), lowest) * (choices.lengths > 0)
+
+        # "1" and "2" are close as vectors and as spellings, and are not the same thing.
+        is_word = ~senses.is_number & ~senses.is_letter
+        wordy = is_word[one] & is_word[other]
+        cosines = cosines_at(wording.vectors, one, other) * wordy
+        spelling = _similar(wording.words[one], wording.words[other], JaroWinkler.similarity) * wordy
+        return cls(
+            best((cosines - 0.25) / 0.7).clip(max=1),
+            best((spelling - 0.7) / 0.25).clip(max=1),
+            best(vocabulary.edits.log_odds(one, other), _LOWEST_ODDS),
+            best(senses.opposed(one, other).astype(np.float32)),
+        )
+
+
 def _extra_words(
-    whole: Ragged, own: Ragged, rest: Ragged, spelled_other: _Spelled, vocabulary: Vocabulary
-) -> tuple[Columns, Floats]:
-    """Each of a name's `own` words is compared with the `rest` that only the other name has."""
-    from rapidfuzz.distance import JaroWinkler
+    whole: Ragged, own: Ragged, rest: Ragged, other: _Spelled, vocabulary: Vocabulary
+) -> ExtraWords:
+    """Of a name's `whole` words, its `own` are compared with the `rest` that only the other name has."""
+    wording, edits, senses = vocabulary.wording, vocabulary.edits, vocabulary.wording.senses
+    words, rows, written = own.values, own.rows, wording.words[own.values]
+    worst, total = partial(largest, rows, count=len(own)), partial(np.bincount, rows, minlength=len(own))
+    stand_ins = _StandIns.among(own, rest, vocabulary)
+    unexplained = 1 - np.maximum(stand_ins.meaning, np.tanh(stand_ins.odds / 2))
 
-    wording, edits, words = vocabulary.wording, vocabulary.edits, own.values
-    few = np.minimum(own.lengths, rest.lengths) <= _MOST_EXTRA_WORDS
-    choices = Ragged.from_lengths(rest.lengths * few, rest.values[few[rest.rows]]).take(own.rows)
-    pairs, places = np.unique(
-        words[choices.rows].astype(np.int64) << 32 | choices.values, return_inverse=True
-    )
-    one, other = pairs >> 32, pairs & 0xFFFFFFFF
-    # "1" and "2" are close as vectors and as spellings, and are not the same thing.
-    is_symbol = wording.is_number | wording.is_letter
-    plain = ~is_symbol[one] & ~is_symbol[other]
-    cosines = cosines_at(wording.vectors, one, other) * plain
-    spelling = (
-        _similar(wording.words.gather(one), wording.words.gather(other), JaroWinkler.similarity) * plain
-    )
-    opposite = (wording.property[one] == wording.property[other]) & (
-        wording.value[one] != wording.value[other]
-    )
+    def is_inside(texts: pl.Series) -> Bools:
+        inside = pl.lit(texts.gather(rows)).str.contains(pl.lit(written), literal=True)
+        return pl.select(inside).to_series().to_numpy()
 
-    meaning = ((most(choices, cosines[places]) - 0.25) / 0.7).clip(0, 1)
-    spelled = ((most(choices, spelling[places]) - 0.7) / 0.25).clip(0, 1)
-    swapped, dropped = most(choices, edits.log_odds(one, other)[places]), edits.log_odds(words, NOTHING)
-    changed = np.where(choices.lengths > 0, np.maximum(swapped, dropped), dropped)
-    unexplained = 1 - np.maximum(meaning, np.tanh(swapped / 2))
-    written = wording.words.gather(words)
-    inside, initial = (
-        pl.select(pl.lit(within.gather(own.rows)).str.contains(pl.lit(written), literal=True))
-        .to_series()
-        .to_numpy()
-        for within in (spelled_other.letters, spelled_other.initials)
-    )
-    initial = initial & ~is_symbol[words]
+    is_initials = is_inside(other.initials) & ~senses.is_number[words]
     columns: Columns = {
-        "outside": most(own, ~inside * vocabulary.rarity[words] * unexplained),
-        "initials": most(own, initial * np.log(written.str.len_bytes().to_numpy())),
         "any": own.lengths > 0,
         "words": np.log1p(own.lengths),
-        "number": most(own, wording.is_number[words]),
-        "letter": most(own, wording.is_letter[words]),
-        "negation": most(own, wording.negates[words]),
-        "opposite": most(own, most(choices, opposite[places])),
-        "unknown": most(own, vocabulary.frequency[words] == 0),
-        "unlike": most(own, 1 - meaning),
-        "misspelled": most(own, 1 - spelled),
-        "unrelated": most(own, np.minimum(unexplained, 1 - spelled)),
+        "outside": worst(~is_inside(other.letters) * vocabulary.rarity[words] * unexplained),
+        "initials": worst(is_initials * np.log(written.str.len_chars().to_numpy())),
+        "number": worst(senses.is_number[words]),
+        "letter": worst(senses.is_letter[words]),
+        "negation": worst(senses.negates[words] & (stand_ins.odds <= 0)),
+        "opposite": worst(stand_ins.opposite),
+        "unknown": worst(vocabulary.frequency[words] == 0),
+        "unlike": worst(1 - stand_ins.meaning),
+        "misspelled": worst(1 - stand_ins.spelling),
+        "unrelated": worst(np.minimum(unexplained, 1 - stand_ins.spelling)),
     }
     for name, worth in (("weight", wording.weights), ("rarity", vocabulary.rarity)):
-        missed, everything = worth[words] * unexplained, total(whole, worth[whole.values]).clip(1e-6)
-        columns[f"{name}_share"] = total(own, worth[words]) / everything
-        columns[f"{name}_missed_share"] = total(own, missed) / everything
-        columns[f"{name}_missed"] = np.log1p(total(own, missed))
-        columns[f"{name}_worst"] = most(own, missed)
-    odds = {"swap": swapped, "drop": dropped, "change": changed, "word": edits.of_any_change[words]}
+        missed = worth[words] * unexplained
+        everything = np.bincount(whole.rows, worth[whole.values], len(whole)).clip(1e-6)
+        columns[f"{name}_share"] = total(worth[words]) / everything
+        columns[f"{name}_missed_share"] = total(missed) / everything
+        columns[f"{name}_missed"] = np.log1p(total(missed))
+        columns[f"{name}_worst"] = worst(missed)
+    dropped = edits.log_odds(words, NOTHING)
+    changed = np.where(rest.lengths[rows] > 0, np.maximum(stand_ins.odds, dropped), dropped)
+    odds = {"swap": stand_ins.odds, "drop": dropped, "change": changed, "word": edits.of_any_change[words]}
     for name, values in odds.items():
-        columns[f"{name}_worst"] = most(own, -values)
-        columns[f"{name}_all"] = np.arcsinh(total(own, values))
-    return columns, unexplained
+        columns[f"{name}_worst"] = worst(-values, default=_LOWEST_ODDS) * columns["any"]
+        columns[f"{name}_all"] = np.arcsinh(total(values))
+    return ExtraWords(own, unexplained, columns)

@@ -7,8 +7,9 @@ may stand for "neoplasm", that "hydrochloride" may be dropped, and that "mouse" 
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Bools, Floats, Ints
+from termkin.arrays import Bools, Floats, Ints, Ragged
 from termkin.insertion.wording import Wording, listed
+from termkin.learning.swaps import SwapCounts
 
 NOTHING = -1
 _LONGEST_SERIES = 30  # More names than this around one gap, as in "... protein, human", are no evidence.
@@ -16,14 +17,20 @@ _DOUBT = 0.4
 
 
 class Edits:
-    """From the given rows of the names. `of_any_change` holds each word's log odds, whatever replaces it."""
+    """From the given rows of the names. `of_any_change` holds each word's log odds, whatever replaces it.
+
+    For a difference of marks, `precedents` counts the concepts that have two names which differ just so.
+    """
 
     def __init__(self, wording: Wording, rows: Ints) -> None:
         terms, marks = wording.index.names.term_of[rows].astype(np.int32), wording.marks[rows]
         names = pl.DataFrame({"row": rows, "term": terms, "mark": marks})
         names = names.unique(["term", "mark"], keep="first", maintain_order=True)
-        self._changes = _changes(names)
-        pairs = _one_word_apart(wording, *(column.to_numpy() for column in names))
+        rows, terms, marks = (column.to_numpy() for column in names)
+        synonyms = Ragged.from_pairs(terms, marks, 0).first(_LONGEST_SERIES)
+        synonyms = synonyms.take(np.flatnonzero(synonyms.lengths > 1))
+        self.precedents = SwapCounts.between(synonyms, synonyms)
+        pairs = _one_word_apart(wording, rows, terms, marks)
         words, same = pairs["word"].to_numpy(), pairs["same"].to_numpy()
         keys, places = np.unique(_keys(words, pairs["word_right"].to_numpy()), return_inverse=True)
         self._keys = np.append(keys, np.iinfo(np.int64).max)
@@ -35,19 +42,6 @@ class Edits:
         keys = _keys(words, others)
         places = np.searchsorted(self._keys, keys)
         return np.where(self._keys[places] == keys, self._odds[places], 0)
-
-    def precedents(self, marks: Ints, others: Ints) -> Ints:
-        """How many concepts have two names that differ just as these do, in however many words."""
-        changes = np.abs(marks - others)
-        counts: Ints = self._changes.searchsorted(changes, "right") - self._changes.searchsorted(changes)
-        return counts
-
-
-def _changes(names: pl.DataFrame) -> Ints:
-    few = names.drop("row").filter(pl.int_range(pl.len()).over("term") < _LONGEST_SERIES)
-    pairs = few.join(few, on="term").filter(pl.col("mark") < pl.col("mark_right"))
-    changes = pairs.select("term", change=np.abs(pairs["mark"].to_numpy() - pairs["mark_right"].to_numpy()))
-    return changes.unique()["change"].sort().to_numpy()
 
 
 def _one_word_apart(wording: Wording, rows: Ints, terms: Ints, marks: Ints) -> pl.DataFrame:

@@ -1,24 +1,32 @@
 """What speaks for and against each concept that a name might join."""
 
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TypeVar
+
 import numpy as np
 from scipy import sparse
 
-from termkin.arrays import Bools, Columns, Floats, Ints
-from termkin.insertion.differences import Differences, lacking, most, total
+from termkin.arrays import Bools, Columns, Floats, Ints, largest
+from termkin.insertion.differences import Differences
 from termkin.insertion.peers import Peers
 from termkin.insertion.shortlist import Shortlist
-from termkin.insertion.vocabulary import Vocabulary
-from termkin.insertion.wording import Phrases, counted
+from termkin.insertion.vocabulary import TEXTS_AT_ONCE, Vocabulary
+from termkin.insertion.wording import Phrases, counted, lacking
+from termkin.kinship.judge import Pairs
 from termkin.ontology import Scope
+from termkin.parallel import in_parallel, slices
 from termkin.ranking.features import SCOPES
 from termkin.retrieval.vectors import Vectors
 
 CANDIDATES = 10
 _LONGEST_DEFINITION = 300
 
+_Found = TypeVar("_Found")
+
 
 class Evidence:
-    """Columns of texts by candidates, and of texts by peers, a batch of texts at a time.
+    """Features for a batch of texts at a time. A pair is a text and a place among its candidates or peers.
 
     Held-out names differ from those of a real release. A column says which these are, so that a network can
     learn from both.
@@ -27,13 +35,19 @@ class Evidence:
     def __init__(self, asked: Phrases, vocabulary: Vocabulary, *, held_out: bool = False) -> None:
         self.asked, self.vocabulary, self._held_out = asked, vocabulary, held_out
         self.shortlist = Shortlist.find(asked, vocabulary, CANDIDATES)
-        self.peers = Peers.among(asked)
-        self._company = self.peers.company(asked, vocabulary, self.shortlist)
 
-    def of_peers(self, rows: slice) -> Columns:
-        return self.peers.describe(rows, self.asked, self.vocabulary, self.shortlist)
+    @cached_property
+    def peers(self) -> Peers:
+        return Peers.among(self.asked)
 
-    def of_candidates(self, rows: slice) -> Columns:
+    def in_batches(self, work: Callable[[slice], _Found]) -> list[_Found]:
+        return list(in_parallel(work, slices(len(self.asked), TEXTS_AT_ONCE)))
+
+    def of_peers(self, rows: slice) -> Pairs:
+        columns = self.peers.describe(rows, self.asked, self.vocabulary, self.shortlist)
+        return self._pairs(rows, self.peers.others.shape[1], columns)
+
+    def of_candidates(self, rows: slice) -> Pairs:
         vocabulary, listed = self.vocabulary, self.shortlist[rows]
         paired = self.asked[np.arange(len(self.asked))[rows].repeat(CANDIDATES)]
         terms, names = listed.terms.ravel(), listed.name.ravel()
@@ -46,9 +60,12 @@ class Evidence:
             **{f"other_name_{name}": values for name, values in further.columns.items()},
             **_all_names(paired, vocabulary, terms, nearest),
             **_definitions(paired, vocabulary, terms),
+            "best_cosine": listed.cosine,
             "mean_cosine": listed.mean_cosine,
             "any_precedents": np.log1p(listed.precedents),
             "names": np.log(vocabulary.by_term.lengths[terms]),
+            "symbols": np.log1p(vocabulary.symbol_counts[terms]),
+            "place": np.tile(np.log1p(np.arange(CANDIDATES)), len(listed.terms)),
             "is_label": names == vocabulary.by_term.values[vocabulary.by_term.offsets[terms]],
             "is_loose": vocabulary.names.scope_of[names] > SCOPES[Scope.SYNONYM],
             "held_out": np.full(len(terms), self._held_out),
@@ -56,39 +73,33 @@ class Evidence:
         columns = {name: values.reshape(listed.terms.shape) for name, values in columns.items()}
         others = listed.valid[:, None] & ~np.eye(CANDIDATES, dtype=bool)
         columns |= _competition(columns, others) | _place(vocabulary, listed.terms, others, listed.cosine)
-        return columns | {name: values[rows] for name, values in self._company.items()}
+        return self._pairs(rows, CANDIDATES, columns)
 
-
-def clashes(columns: Columns) -> Bools:
-    """Where two names differ in a number or unit, or in a letter, side, direction or negation.
-
-    A change of words is no clash if the vocabulary has a precedent for it, as for "absent" and "aplasia of".
-    """
-    in_amount = (columns["both_numbered"] & ~columns["same_numbers"]) | columns["other_unit"]
-    swaps = columns["adds_letter"] * columns["drops_letter"] + columns["adds_opposite"] > 0
-    in_word = swaps | (columns["adds_negation"] != columns["drops_negation"])
-    found: Bools = in_amount | (in_word & ~columns["same_letters"] & (columns["precedents"] == 0))
-    return found
+    def _pairs(self, rows: slice, width: int, columns: Columns) -> Pairs:
+        texts = np.arange(len(self.asked))[rows]
+        pairs = Pairs.of(texts.repeat(width), np.tile(np.arange(width), len(texts)))
+        return pairs.plus({name: values.ravel() for name, values in columns.items()})
 
 
 def _all_names(paired: Phrases, vocabulary: Vocabulary, terms: Ints, nearest: Differences) -> Columns:
     """A word matters less where some other name of the concept has it too, or does without it."""
-    known, adds, drops = vocabulary.term_words[terms], nearest.adds, nearest.drops
-    weights, counts = vocabulary.wording.weights, vocabulary.by_term.lengths[terms]
+    known, adds, drops = vocabulary.term_words[terms], nearest.adds.words, nearest.drops.words
+    wording, most = vocabulary.wording, partial(largest, count=len(terms))
     foreign = lacking(paired.bags, known)
     is_foreign = np.isin(adds.rows << 32 | adds.values, foreign.rows << 32 | foreign.values)
-    usual = known[drops.rows, drops.values] / counts[drops.rows] if len(drops.values) else np.zeros(0)
-    added, dropped = nearest.unexplained[0] * is_foreign, nearest.unexplained[1] * usual
-    return {
+    names_with = known[drops.rows, drops.values] if len(drops.values) else np.zeros(0)
+    usual = names_with / vocabulary.by_term.lengths[terms][drops.rows]
+    columns: Columns = {
         "foreign_words": np.log1p(foreign.lengths),
         "foreign_share": foreign.lengths / np.diff(paired.bags.indptr).clip(1),
-        "foreign_number": most(foreign, vocabulary.wording.is_number[foreign.values]),
-        "foreign_weight": np.log1p(total(adds, added * weights[adds.values])),
-        "foreign_rarity": most(adds, added * vocabulary.rarity[adds.values]),
-        "core": most(drops, usual),
-        "core_weight": np.log1p(total(drops, dropped * weights[drops.values])),
-        "core_rarity": most(drops, dropped * vocabulary.rarity[drops.values]),
+        "foreign_number": most(foreign.rows, wording.senses.is_number[foreign.values]),
+        "core": most(drops.rows, usual),
     }
+    for name, extra, share in (("foreign", nearest.adds, is_foreign), ("core", nearest.drops, usual)):
+        rows, words, missed = extra.words.rows, extra.words.values, extra.unexplained * share
+        columns[f"{name}_weight"] = np.log1p(np.bincount(rows, missed * wording.weights[words], len(terms)))
+        columns[f"{name}_rarity"] = most(rows, missed * vocabulary.rarity[words])
+    return columns
 
 
 def _definitions(paired: Phrases, vocabulary: Vocabulary, terms: Ints) -> Columns:
@@ -107,7 +118,7 @@ def _competition(columns: Columns, others: Bools) -> Columns:
     """A name that is as near to several concepts is likely one more of their series."""
     found: Columns = {}
     shortfalls = ("foreign_share", "adds_rarity_missed_share", "drops_rarity_missed_share")
-    for name in ("cosine", "letters", *shortfalls):
+    for name in ("cosine", "best_cosine", "letters", "symbol_fit", *shortfalls):
         values = 1 - columns[name] if name in shortfalls else columns[name]
         rest = np.where(others, values[:, None], 0.25)
         found[f"lead_{name}"] = values - rest.max(axis=2)

@@ -8,8 +8,8 @@ import polars as pl
 
 from termkin.arrays import Bools, Ints
 from termkin.insertion.wording import Wording
+from termkin.kinship.names import IS_FIRM
 from termkin.ontology import Scope
-from termkin.ranking.features import SCOPES
 
 NEW = -1
 _MOST_CONCEPTS = 0.08
@@ -18,8 +18,7 @@ _WITH_RESPELLINGS = 0.85  # The share of held-out names that take along those wi
 _LABEL_ODDS = 0.3
 _SMALL_BRANCH = 10
 
-_IS_SAME = pl.col("scope") <= SCOPES[Scope.SYNONYM]
-_IS_LABEL = pl.col("scope") == SCOPES[Scope.LABEL]
+_IS_LABEL = pl.col("scope") == Scope.LABEL
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ class HeldOut:
         table = pl.DataFrame(
             {
                 "term": names.term_of,
-                "scope": names.scope_of,
+                "scope": names.ontology.names["scope"],
                 "text": names.ontology.names["text"].str.to_lowercase(),
                 "mark": wording.marks,
                 "lot": rng.random(count),
@@ -56,7 +55,7 @@ class HeldOut:
         joining = _spared(rest, joins)
         rest = rest.join(joining, on="row", how="anti")
 
-        asked = pl.concat([new.with_columns(term=pl.lit(NEW, pl.Int64)), joining]).filter(_IS_SAME)
+        asked = pl.concat([new.with_columns(term=pl.lit(NEW, pl.Int64)), joining]).filter(IS_FIRM)
         # A name that is still there in any letter case is no question.
         asked = asked.join(rest, on="text", how="anti", maintain_order="left")
         asked = asked.filter(wording.forms.gather(asked["row"]).is_first_distinct())
@@ -72,7 +71,7 @@ def _spared(names: pl.DataFrame, count: int) -> pl.DataFrame:
     groups = names.group_by("term", "group", maintain_order=True).agg(
         lot=pl.col("lot").first() / pl.when(_IS_LABEL.any()).then(_LABEL_ODDS).otherwise(1),
         names=pl.len(),
-        usable=_IS_SAME.any(),
+        usable=IS_FIRM.any(),
     )
     spare = groups.filter("usable").filter(pl.col("lot") < pl.col("lot").max().over("term")).sort("lot")
     taken = spare.filter(pl.col("names").cum_sum() <= (_MOST_SYNONYMS * pl.col("names").sum()).clip(0, count))

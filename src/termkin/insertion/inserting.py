@@ -7,8 +7,6 @@ from pathlib import Path
 import polars as pl
 from polars import col
 
-from termkin.encoders.models import SHIPPED, Model
-from termkin.encoders.static import StaticEncoder
 from termkin.engine.found import as_matches, spelled_out
 from termkin.engine.known import Known
 from termkin.errors import InputError, TermkinWarning
@@ -16,10 +14,12 @@ from termkin.formats.mappings import read_mappings
 from termkin.formats.ontologies import load
 from termkin.insertion import concepts, proposal
 from termkin.insertion.evidence import CANDIDATES, Evidence
-from termkin.insertion.judges import USUAL_NEW_SHARE, Verdicts, adapted
+from termkin.insertion.judges import USUAL_NEW_SHARE, Judges
 from termkin.insertion.shortlist import nearest_names
+from termkin.insertion.verdicts import Verdicts
 from termkin.insertion.vocabulary import Vocabulary
 from termkin.insertion.wording import Wording, forms
+from termkin.kinship.judge import Aligner
 from termkin.mapping.mapper import File, as_texts, check_minimum, listed
 from termkin.ontology import Ontology
 from termkin.results import Mappings, Relation, Status
@@ -44,6 +44,8 @@ def insert(
     new_share: float | None = None,
     sampling: str = "balanced",
     known: File | Iterable[File] = (),
+    via: Ontology | File | Iterable[Ontology | File] = (),
+    model: File | None = None,
     device: str = "cpu",
     cluster: str | None = None,
 ) -> Mappings:
@@ -57,11 +59,14 @@ def insert(
     :param new_share: The share of the names that are expected to be new. By default it is estimated.
     :param sampling: Adapt to held-out joins and new names in equal numbers, or `stratified` in that share.
     :param known: Files of earlier decisions, such as a reviewed proposal.
+    :param via: Other vocabularies, whose synonyms may stand for a name or a part of it.
+    :param model: A folder from `termkin train` that holds a static encoder.
     """
     _check(top, min_confidence, new_share, sampling)
     rows = _rows(names, code=codes, type=types)
     decisions = [read_mappings(Path(file)) for file in listed(known)]
-    ontology = load(into)
+    encoder = Aligner.open(None if model is None else Path(model)).encoder
+    ontology, backgrounds = load(into), [load(each) for each in listed(via)]
     _check_types(rows["type"], ontology)
     answers = rows.unique(maintain_order=True).with_row_index("answer")
     texts = pl.Series("text", [without_markup(text) for text in answers["text"]], pl.String)
@@ -70,14 +75,14 @@ def insert(
         raise InputError("there is no name to insert: all are blank, numbers or missing values")
     # In the order of their forms, so that no decision depends on the order of the rows.
     asked = asked.with_columns(form=forms(asked["text"]).rank("dense").cast(pl.UInt32) - 1)
-    index = StaticIndex(ontology, StaticEncoder(Model.open(SHIPPED / "static")))
+    index = StaticIndex(ontology, encoder)
     wording = Wording(index, asked.group_by("form").agg(col("text").min()).sort("form")["text"])
     search = Search(index.vectors, device=device, cluster=cluster)
-    judges = adapted(wording, search, 0.5 if sampling == "balanced" else new_share or USUAL_NEW_SHARE)
+    judges = Judges.adapted(wording, search, 0.5 if sampling == "balanced" else new_share or USUAL_NEW_SHARE)
     evidence = Evidence(wording.new, Vocabulary(wording, search))
     verdicts = Verdicts.reach(evidence, judges, new_share)
 
-    options = proposal.weighed(asked, evidence, verdicts.chances)
+    options = proposal.weighed(asked, evidence, verdicts.chances, backgrounds)
     if decisions:
         options = proposal.reviewed(options, asked, Known(pl.concat(decisions), ontology))
     asked = asked.hstack(proposal.answered(options, asked, min_confidence).drop("answer"))

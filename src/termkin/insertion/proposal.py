@@ -8,9 +8,11 @@ from polars import col
 
 from termkin.arrays import Floats
 from termkin.engine.known import Known
+from termkin.insertion.background import bridged
 from termkin.insertion.evidence import Evidence
 from termkin.insertion.vocabulary import Vocabulary
-from termkin.ontology import Ontology, Scope
+from termkin.kinship.names import IS_FIRM
+from termkin.ontology import Ontology
 from termkin.ontology.identifiers import curies
 from termkin.results import Relation, Status
 from termkin.text.cues import is_acronym
@@ -21,26 +23,26 @@ log = logging.getLogger("termkin")
 _ACCEPTED_FROM = 0.8
 _STATED = 0.97  # Editors do overrule a source, and one name can have two meanings.
 _RESPELLED = 0.6
+_BRIDGED = 0.7
 _OTHER_TYPE = 0.1
-_IS_SAME = col("scope") <= Scope.SYNONYM
 _BY_TEXT = "means the same as the matched name"
+_BY_BACKGROUND = "by the synonyms of another vocabulary, the concept has this name"
 _BY_NAME = "the concept already has this name"
 _BY_CODE = "the concept has a name with the same source code"
 _BY_MATE = "a new name with the same source code joins this concept"
 _BY_REVIEW = "this was decided before"
 
 
-def weighed(asked: pl.DataFrame, evidence: Evidence, chances: Floats) -> pl.DataFrame:
+def weighed(
+    asked: pl.DataFrame, evidence: Evidence, chances: Floats, backgrounds: list[Ontology]
+) -> pl.DataFrame:
     """The `confidence` that each `answer` joins a `term`, and the `reason`, best first.
 
     `asked` has each answer's `text`, `code` and `type`, and its row of the evidence as `form`.
     """
     vocabulary, shortlist = evidence.vocabulary, evidence.shortlist
-    ontology, forms, names = (
-        vocabulary.ontology,
-        np.nonzero(shortlist.valid)[0],
-        shortlist.name[shortlist.valid],
-    )
+    ontology, names = vocabulary.ontology, shortlist.name[shortlist.valid]
+    forms, _ = np.nonzero(shortlist.valid)
     listed = pl.DataFrame(
         {
             "form": forms.astype(np.uint32),
@@ -54,7 +56,11 @@ def weighed(asked: pl.DataFrame, evidence: Evidence, chances: Floats) -> pl.Data
     options = listed.select("answer", "term", "confidence", reason=pl.lit(_BY_TEXT))
     # Types count twice: to choose among concepts that have the same name, and against all of them.
     options = _typed(options, asked, ontology)
-    options = _lent(options, listed.filter("respells", _IS_SAME).with_columns(trust=_RESPELLED), _BY_TEXT)
+    options = _lent(options, listed.filter("respells", IS_FIRM).with_columns(trust=_RESPELLED), _BY_TEXT)
+    for background in backgrounds:
+        found = bridged(evidence.asked.plain, vocabulary, background).with_columns(trust=_BRIDGED)
+        doubtful = asked.join(options.filter(col("confidence") >= _ACCEPTED_FROM), on="answer", how="anti")
+        options = _lent(options, doubtful.join(found, left_on="form", right_on="text"), _BY_BACKGROUND)
     options = _typed(_lent(options, _same_name(asked, vocabulary), _BY_NAME), asked, ontology)
     options = _lent(options, _same_code(asked, ontology), _BY_CODE)
     return _lent(options, _code_mates(options, asked), _BY_MATE)
@@ -83,7 +89,7 @@ def _best_first(options: pl.DataFrame) -> pl.DataFrame:
 
 
 def _same_name(asked: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:
-    names = vocabulary.ontology.names[vocabulary.rows].filter(_IS_SAME)
+    names = vocabulary.ontology.names[vocabulary.rows].filter(IS_FIRM)
     key = col("text").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
     found = asked.with_columns(key=key).join(
         names.with_columns(key=key), on="key", maintain_order="left_right"

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from termkin.arrays import Bools, Floats, Ints, Ragged, largest
+from termkin.insertion.abbreviations import GOOD_FIT, fits
 from termkin.insertion.vocabulary import Vocabulary
 from termkin.insertion.wording import Phrases, hashed
 from termkin.parallel import in_parallel, slices
@@ -21,7 +22,7 @@ class Shortlist:
     """Matrices of texts by candidates. Where `valid` is false, a cell holds some concept only as padding.
 
     `name` is the row of the concept's name that fits the text best. `other_name` is its label, or the next
-    best if that is the label.
+    best if that is the label. `cosine` is the highest of all its names.
     """
 
     terms: Ints
@@ -52,20 +53,23 @@ def nearest_names(asked: Phrases, vocabulary: Vocabulary, texts: Ints, terms: In
         names = vocabulary.by_term.take(terms[pairs])
         own, strings = texts[pairs][names.rows], vocabulary.names.string_of[names.values]
         cosines = cosines_at(asked.vectors, own, strings, wording.index.vectors)
-        precedents = vocabulary.edits.precedents(asked.marks[own], wording.marks[names.values])
-        same = (asked.forms.gather(own) == wording.forms.gather(names.values)).to_numpy()
-        spells_out = letters[own] == wording.initials[names.values]
-        order = np.lexsort(
-            (-cosines - same - 0.5 * spells_out - _PRECEDENT_WORTH * (precedents > 0), names.rows)
+        precedents = vocabulary.edits.precedents[asked.marks[own] - wording.marks[names.values]]
+        fit = fits(asked.symbols[own], vocabulary.names.strings[strings])
+        merit = (
+            np.where(fit >= GOOD_FIT, fit + 0.3 * cosines, cosines)
+            + (asked.forms[own] == wording.forms[names.values]).to_numpy()
+            + 0.5 * (letters[own] == wording.initials[names.values])
+            + _PRECEDENT_WORTH * (precedents > 0)
         )
+        order = np.lexsort((-merit, names.rows))
         label, (best, second) = names.offsets[:-1], Ragged(names.offsets, order).padded(2).T
         return pl.DataFrame(
             {
                 "name": names.values[best],
                 "other_name": names.values[np.where((best == label) & (second >= 0), second, label)],
-                "cosine": cosines[best],
+                "cosine": largest(names.rows, cosines, len(names), -1),
                 "mean_cosine": np.bincount(names.rows, cosines) / names.lengths,
-                "precedents": largest(names.rows, precedents.astype(np.float32), len(names)),
+                "precedents": largest(names.rows, precedents, len(names)),
             }
         )
 

@@ -5,8 +5,9 @@ import polars as pl
 from scipy import sparse
 
 from termkin.arrays import Bools, Ints, Ragged
+from termkin.insertion.abbreviations import expansions, initials
 from termkin.insertion.edits import Edits
-from termkin.insertion.wording import Phrases, Wording, counted, hashed, initials, listed
+from termkin.insertion.wording import Phrases, Wording, counted, hashed, listed
 from termkin.parallel import in_parallel, slices
 from termkin.retrieval.search import Search
 from termkin.retrieval.vectors import cosines_at
@@ -44,26 +45,38 @@ class Vocabulary:
         present, ancestors = self.by_term.lengths > 0, ontology.hierarchy.ancestors
         self.rarity = (1 - np.log1p(self.frequency) / np.log(present.sum() + 50)).astype(np.float32)
         self.descendants = np.bincount(ancestors.values[present[ancestors.rows]], minlength=len(ontology))
+        is_symbol = wording.symbols[self.rows].is_not_null().to_numpy()
+        self.symbol_counts = np.bincount(terms, is_symbol, len(ontology))
         stated = ontology.annotations.filter(key="semantic_type")
         types = stated["value"].rank("dense").to_numpy()
         self.types = counted(stated["term"].to_numpy(), types, (len(ontology), types.max(initial=0) + 1))
 
     def retrieve(self, asked: Phrases, count: int) -> pl.DataFrame:
-        """Up to `count` concepts as `text` and `term`, best first. Three kinds of search take turns."""
+        """Up to `count` concepts as `text` and `term`, best first. Four kinds of search take turns."""
+        found = expansions(asked.symbols, self.names.strings, count * _STRINGS_A_CONCEPT)
+        names = self._by_string.take(found["expansion"].to_numpy())
+        expanded = Ragged.from_pairs(found["symbol"].to_numpy()[names.rows], names.values, len(asked))
 
         def batch(rows: slice) -> pl.DataFrame:
-            return self._retrieve(asked[np.arange(len(asked))[rows]], count).with_columns(
-                pl.col("text") + rows.start
-            )
+            some = self._retrieve(asked[rows], expanded.take(np.arange(len(asked))[rows]), count)
+            return some.with_columns(pl.col("text") + rows.start)
 
         return pl.concat(in_parallel(batch, slices(len(asked), TEXTS_AT_ONCE)))
 
-    def _retrieve(self, asked: Phrases, count: int) -> pl.DataFrame:
+    def named(self, marks: Ints) -> tuple[Ints, Ints]:
+        """Which of the marks are those of a name, and the row of each such name."""
+        places = np.searchsorted(self._marks, marks).clip(max=len(self._marks) - 1)
+        found = np.flatnonzero(self._marks[places] == marks)
+        return found, self._by_mark[places[found]]
+
+    def _retrieve(self, asked: Phrases, expanded: Ragged, count: int) -> pl.DataFrame:
         strings, _ = self._search.nearest(asked.vectors, count * _STRINGS_A_CONCEPT)
         near = self._near(strings)
         analogous = self._by_analogy(asked, *self._near(strings[:, :_STRINGS_FOR_ANALOGY]))
+        # Each with how many it may bring, and how many places apart they come.
         searches = (
             (near, count, 2),
+            ((expanded.rows, expanded.values), count, 2),
             (self._by_rare_words(asked), count, 3),
             (analogous, _MOST_BY_ANALOGY, 2),
         )
@@ -86,9 +99,8 @@ class Vocabulary:
         """
         marks, synonyms = self.wording.marks, self.by_term.take(self.names.term_of[near])
         wanted = (asked.marks[texts] - marks[near])[synonyms.rows] + marks[synonyms.values]
-        places = np.searchsorted(self._marks, wanted).clip(max=len(self._marks) - 1)
-        found = self._marks[places] == wanted
-        return texts[synonyms.rows[found]], self._by_mark[places[found]]
+        places, rows = self.named(wanted)
+        return texts[synonyms.rows[places]], rows
 
     def _by_rare_words(self, asked: Phrases) -> tuple[Ints, Ints]:
         keys = _keys(asked.forms, asked.bags, hashed(initials(asked.forms))).unique()
