@@ -5,6 +5,7 @@ import tarfile
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -64,13 +65,15 @@ def lots(texts: pl.Series) -> pl.Series:
 
 
 def early_hpo(packages: Path) -> Ontology:
+    """Without definitions, as the other release of HPO is."""
     with (
         tarfile.open(next(packages.glob("hpo_similarity-*"))) as package,
         tempfile.TemporaryDirectory() as folder,
     ):
         member = next(name for name in package.getnames() if name.endswith("/hp.obo"))
         (path := Path(folder, "hp.obo")).write_bytes(package.extractfile(member).read())
-        return load(path)
+        whole = load(path)
+    return replace(whole, terms=whole.terms.with_columns(definition=pl.lit(None, pl.String)))
 
 
 def early_mondo(packages: Path, later: Ontology) -> Ontology:

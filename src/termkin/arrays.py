@@ -97,7 +97,7 @@ def marked(count: int, positions: Ints) -> Bools:
     return np.bincount(positions, minlength=count) > 0
 
 
-def largest(groups: Ints, values: Floats, count: int, default: float = 0) -> Floats:
+def largest(groups: Ints, values: Floats | Bools, count: int, default: float = 0) -> Floats:
     """The largest value in each of `count` groups, and at least `default`."""
     found = np.full(count, default, np.float32)
     np.maximum.at(found, groups, values.astype(np.float32, copy=False))

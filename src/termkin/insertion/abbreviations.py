@@ -10,9 +10,10 @@ from termkin.arrays import Floats, places_within
 from termkin.parallel import slices
 from termkin.text.normalise import normalise
 
-GOOD_FIT = 0.5
+GOOD_FIT, SURE_FIT = 0.5, 0.75
 
 _SYMBOL = r"^\s*(\p{L}?\p{Lu}[\w-]{0,4}\p{Lu}[\w-]{0,6})(?: \p{L}+)?\s*$"
+_FRAMED_SYMBOL = r"^\s*(\p{L}{2,8}-?\d\w{0,4}|\p{Lu}{3,8})((?:,? \p{L}+){2,4})\s*$"
 _SHORTEST_EXPANSION = 12
 _CELLS_AT_ONCE = 2_000_000
 
@@ -28,10 +29,14 @@ def initials(normalised: pl.Series) -> pl.Series:
 
 
 def symbols_of(texts: pl.Series) -> pl.Series:
-    """The letters of each text that is a symbol, alone or before one word as in "BILU syndrome", or null."""
-    found = texts.str.extract(_SYMBOL)
+    """The letters of each text that is a symbol, or null.
+
+    One word after it is dropped, as in "BILU syndrome". More become initials, as in "Slfnl1 protein, rat".
+    """
+    symbol, frame = texts.str.extract_groups(_FRAMED_SYMBOL).struct.unnest()
+    found = symbol.fill_null(texts.str.extract(_SYMBOL))
     some = found.is_not_null().arg_true()
-    return found.scatter(some, unspaced(normalise(found.gather(some))))
+    return found.scatter(some, unspaced(normalise(found[some])) + initials(normalise(frame[some])))
 
 
 def fits(symbols: pl.Series, normalised: pl.Series) -> Floats:
@@ -40,7 +45,8 @@ def fits(symbols: pl.Series, normalised: pl.Series) -> Floats:
 
     found = np.zeros(len(symbols), np.float32)
     some = (symbols.is_not_null() & (normalised.str.len_chars() >= _SHORTEST_EXPANSION)).to_numpy()
-    found[some] = _fits(cpdist, symbols.filter(some), normalised.filter(some))
+    short, texts = symbols.filter(some), normalised.filter(some)
+    found[some] = _fits(cpdist, short.to_list(), initials(texts).to_list(), unspaced(texts).to_list())
     return found
 
 
@@ -51,29 +57,36 @@ def expansions(symbols: pl.Series, normalised: pl.Series, count: int) -> pl.Data
     """
     from rapidfuzz.process import cdist
 
+    found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))]
+    for places, spellings, rows, *texts in _blocks(symbols, normalised).iter_rows(buffer_size=1):
+        for part in slices(len(places), 1 + _CELLS_AT_ONCE // len(rows)):
+            scores = _fits(cdist, spellings[part], *texts)
+            ones, others = np.nonzero(scores >= GOOD_FIT)
+            is_best = places_within(ones, scores[ones, others]) < count
+            ones, others = ones[is_best], others[is_best]
+            found.append((np.array(places[part])[ones], np.array(rows)[others], scores[ones, others]))
+    columns = map(np.concatenate, zip(*found, strict=True))
+    pairs = pl.DataFrame(dict(zip(("symbol", "expansion", "fit"), columns, strict=True)))
+    return pairs.sort(-col("fit"), "symbol", "expansion")
+
+
+def _blocks(symbols: pl.Series, normalised: pl.Series) -> pl.DataFrame:
+    """A row of lists for each key: the symbols' places and letters, and the texts' with their initials."""
     key = col("text").str.head(1) + col("text").str.replace_all(r"\D+", "")
     short = symbols.to_frame("text").with_row_index().drop_nulls().with_columns(key=key)
     long = normalised.to_frame("text").with_row_index()
     long = long.filter(col("text").str.len_chars() >= _SHORTEST_EXPANSION).with_columns(key=key)
-    blocks = long.join(short, "key", "semi", maintain_order="left").partition_by("key", as_dict=True)
-    found = [pl.DataFrame(schema={"symbol": pl.UInt32, "expansion": pl.UInt32, "fit": pl.Float32})]
-    for shared, alike in short.join(long, "key", "semi").group_by("key"):
-        block = blocks[shared]
-        for some in (alike[part] for part in slices(len(alike), 1 + _CELLS_AT_ONCE // len(block))):
-            scores = _fits(cdist, some["text"], block["text"])
-            rows, columns = np.nonzero(scores >= GOOD_FIT)
-            good = scores[rows, columns]
-            pairs = {"symbol": some["index"][rows], "expansion": block["index"][columns], "fit": good}
-            found.append(pl.DataFrame(pairs).filter(places_within(rows, good) < count))
-    return pl.concat(found).sort("symbol", -col("fit"), "expansion")
+    long = long.join(short, "key", "semi", maintain_order="left")
+    long = long.select("key", rows="index", initials=initials(long["text"]), letters=unspaced(long["text"]))
+    return short.group_by("key").agg(pl.all()).join(long.group_by("key").agg(pl.all()), "key").drop("key")
 
 
-def _fits(compare: Callable[..., Floats], symbols: pl.Series, normalised: pl.Series) -> Floats:
+def _fits(
+    compare: Callable[..., Floats], symbols: list[str], starts: list[str], letters: list[str]
+) -> Floats:
     """A symbol is near to the text's initials, and the text has all its letters in their order."""
     from rapidfuzz.distance import Indel, LCSseq
 
-    letters = symbols.to_list()
-    near = compare(letters, initials(normalised).to_list(), scorer=Indel.normalized_similarity)
-    in_order = compare(letters, unspaced(normalised).to_list(), scorer=LCSseq.similarity)
-    whole = symbols.str.len_chars().to_numpy() == in_order.T
-    return np.asarray(0.6 * near + np.float32(0.4) * whole.T, np.float32)
+    near = compare(symbols, starts, scorer=Indel.normalized_similarity)
+    in_order = np.array([*map(len, symbols)]) == compare(symbols, letters, scorer=LCSseq.similarity).T
+    return np.asarray(0.6 * near + np.float32(0.4) * in_order.T, np.float32)

@@ -20,7 +20,8 @@ def bridged(plain: pl.Series, vocabulary: Vocabulary, background: Ontology) -> p
     names = names.filter(col("phrase").is_unique())
     rewrites = _phrases(plain).join(names, on="phrase").join(names, on="term", suffix="_other")
     rewrites = rewrites.filter(col("phrase") != col("phrase_other"))
-    places, rows = vocabulary.named(text_marks(rewrites["phrase_other"] + " " + rewrites["rest"]))
+    marks = text_marks(rewrites["phrase_other"] + " " + rewrites["rest"])
+    places, rows = vocabulary.retriever.with_marks(marks)
     found = pl.DataFrame({"text": rewrites["text"][places], "term": vocabulary.names.term_of[rows]})
     return found.unique().filter(col("text").is_unique()).sort("text")
 

@@ -10,14 +10,15 @@ from scipy import sparse
 from termkin.arrays import Bools, Columns, Floats, Ints, largest
 from termkin.insertion.differences import Differences
 from termkin.insertion.peers import Peers
+from termkin.insertion.retriever import TEXTS_AT_ONCE
 from termkin.insertion.shortlist import Shortlist
-from termkin.insertion.vocabulary import TEXTS_AT_ONCE, Vocabulary
+from termkin.insertion.vocabulary import Vocabulary
 from termkin.insertion.wording import Phrases, counted, lacking
 from termkin.kinship.judge import Pairs
 from termkin.ontology import Scope
 from termkin.parallel import in_parallel, slices
 from termkin.ranking.features import SCOPES
-from termkin.retrieval.vectors import Vectors
+from termkin.retrieval.vectors import Vectors, cosines_at
 
 CANDIDATES = 10
 _LONGEST_DEFINITION = 300
@@ -35,6 +36,7 @@ class Evidence:
     def __init__(self, asked: Phrases, vocabulary: Vocabulary, *, held_out: bool = False) -> None:
         self.asked, self.vocabulary, self._held_out = asked, vocabulary, held_out
         self.shortlist = Shortlist.find(asked, vocabulary, CANDIDATES)
+        self._definitions = _definitions(asked, vocabulary, self.shortlist.terms)
 
     @cached_property
     def peers(self) -> Peers:
@@ -59,7 +61,7 @@ class Evidence:
             **nearest.columns,
             **{f"other_name_{name}": values for name, values in further.columns.items()},
             **_all_names(paired, vocabulary, terms, nearest),
-            **_definitions(paired, vocabulary, terms),
+            **{name: values[rows] for name, values in self._definitions.items()},
             "best_cosine": listed.cosine,
             "mean_cosine": listed.mean_cosine,
             "any_precedents": np.log1p(listed.precedents),
@@ -102,16 +104,13 @@ def _all_names(paired: Phrases, vocabulary: Vocabulary, terms: Ints, nearest: Di
     return columns
 
 
-def _definitions(paired: Phrases, vocabulary: Vocabulary, terms: Ints) -> Columns:
-    different, places = np.unique(terms, return_inverse=True)
-    stated = vocabulary.ontology.terms["definition"].gather(different)
-    vectors = Vectors.of(
-        vocabulary.wording.index.encoder.encode(stated.str.head(_LONGEST_DEFINITION).fill_null(""))
-    )
-    return {
-        "defined": stated.is_not_null().to_numpy()[places],
-        "definition": paired.vectors.paired_cosines(vectors[places]),
-    }
+def _definitions(asked: Phrases, vocabulary: Vocabulary, terms: Ints) -> Columns:
+    stated, encoder = vocabulary.ontology.terms["definition"], vocabulary.wording.index.encoder
+    defined, cosines = stated.is_not_null().to_numpy()[terms], np.zeros(terms.shape, np.float32)
+    different, places = np.unique(terms[defined], return_inverse=True)
+    vectors = Vectors.of(encoder.encode(stated[different].str.head(_LONGEST_DEFINITION)))
+    cosines[defined] = cosines_at(asked.vectors, np.nonzero(defined)[0], places, vectors)
+    return {"defined": defined, "definition": cosines}
 
 
 def _competition(columns: Columns, others: Bools) -> Columns:

@@ -69,15 +69,11 @@ def insert(
     ontology, backgrounds = load(into), [load(each) for each in listed(via)]
     _check_types(rows["type"], ontology)
     answers = rows.unique(maintain_order=True).with_row_index("answer")
-    texts = pl.Series("text", [without_markup(text) for text in answers["text"]], pl.String)
-    asked = answers.with_columns(texts).filter(~is_missing(texts) & (normalise(texts) != ""))
-    if asked.is_empty():
-        raise InputError("there is no name to insert: all are blank, numbers or missing values")
+    asked = _askable(answers)
     # In the order of their forms, so that no decision depends on the order of the rows.
-    asked = asked.with_columns(form=forms(asked["text"]).rank("dense").cast(pl.UInt32) - 1)
-    index = StaticIndex(ontology, encoder)
-    wording = Wording(index, asked.group_by("form").agg(col("text").min()).sort("form")["text"])
-    search = Search(index.vectors, device=device, cluster=cluster)
+    texts = asked.group_by("form").agg(col("text").min()).sort("form")["text"]
+    wording = Wording(StaticIndex(ontology, encoder), texts)
+    search = Search(wording.index.vectors, device=device, cluster=cluster)
     judges = Judges.adapted(wording, search, 0.5 if sampling == "balanced" else new_share or USUAL_NEW_SHARE)
     evidence = Evidence(wording.new, Vocabulary(wording, search))
     verdicts = Verdicts.reach(evidence, judges, new_share)
@@ -131,6 +127,15 @@ def _rows(names: str | Iterable[str | None], **stated: Iterable[str | None] | No
     return rows.with_columns(code=proposal.code_keys(rows["code"]))
 
 
+def _askable(answers: pl.DataFrame) -> pl.DataFrame:
+    """Those that hold a name, with the number of its `form`."""
+    texts = pl.Series("text", [without_markup(text) for text in answers["text"]], pl.String)
+    asked = answers.with_columns(texts).filter(~is_missing(texts) & (normalise(texts) != ""))
+    if asked.is_empty():
+        raise InputError("there is no name to insert: all are blank, numbers or missing values")
+    return asked.with_columns(form=forms(asked["text"]).rank("dense").cast(pl.UInt32) - 1)
+
+
 def _present(cells: pl.Series) -> pl.Series:
     """Null for a blank or a placeholder, which many names may share without being synonyms."""
     cells = cells.str.strip_chars()
@@ -150,14 +155,11 @@ def _check_types(types: pl.Series, ontology: Ontology) -> None:
 def _matches(options: pl.DataFrame, asked: pl.DataFrame, evidence: Evidence, top: int) -> pl.DataFrame:
     """Concepts past those that were judged follow in the order of the search, without a confidence."""
     if top > CANDIDATES:
-        deeper = evidence.vocabulary.retrieve(evidence.asked, top).select(
-            "term", form=col("text").cast(pl.UInt32)
-        )
+        deeper = evidence.vocabulary.retriever.concepts(evidence.asked, top)
+        deeper = deeper.select("term", form=col("text").cast(pl.UInt32))
         further = asked.select("answer", "form").join(deeper, on="form", maintain_order="left_right")
-        options = pl.concat([options, further.drop("form")], how="diagonal").sort(
-            "answer", maintain_order=True
-        )
-        options = options.unique(["answer", "term"], keep="first", maintain_order=True)
+        both = pl.concat([options, further.drop("form")], how="diagonal").sort("answer", maintain_order=True)
+        options = both.unique(["answer", "term"], keep="first", maintain_order=True)
     shown = options.with_columns(rank=pl.int_range(pl.len()).over("answer")).filter(col("rank") < top)
     shown = shown.join(asked.select("answer", "form", "status"), on="answer", maintain_order="left")
     names = nearest_names(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 from scipy.special import logit
 
 from termkin.arrays import Bools, Floats, Ints
@@ -70,7 +70,7 @@ class Judges:
         return cls(**read_judges(model), trees=trees, tree_columns=model.settings["tree_columns"])
 
     def save(self, folder: Path, settings: dict[str, object]) -> None:
-        save_file(vars(self.trees), folder / _TREES)
+        (folder / _TREES).write_bytes(save(vars(self.trees)))
         judges = {"joins": self.joins, "synonyms": self.synonyms}
         write_judges(folder, _KIND, judges, settings | {"tree_columns": self.tree_columns})
 

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from polars import col
 
-from termkin.arrays import Columns, Floats, Ints
-from termkin.insertion.abbreviations import expansions
+from termkin.arrays import Columns, Floats, Ints, largest
+from termkin.insertion.abbreviations import SURE_FIT, expansions
 from termkin.insertion.differences import Differences
 from termkin.insertion.shortlist import Shortlist
 from termkin.insertion.vocabulary import Vocabulary
@@ -17,7 +17,6 @@ from termkin.retrieval.vectors import cosines_at
 
 _PEERS = 4
 _NEIGHBOURS = 16
-_SURE_FIT = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +43,10 @@ class Peers:
         # A symbol is far from what it stands for, which so takes the place of its last peer.
         best = expansions(asked.symbols, asked.plain, 2).filter(col("symbol") != col("expansion"))
         short, long, fit = (column.to_numpy() for column in best.unique("symbol", keep="first"))
-        missing = (fit >= _SURE_FIT) & ~(others[short] == long[:, None]).any(axis=1)
+        missing = (fit >= SURE_FIT) & ~(others[short] == long[:, None]).any(axis=1)
         others[short[missing], -1:] = long[missing, None]
         cosines = cosines_at(asked.vectors, texts.repeat(others.shape[1]), others.ravel())
-        return cls(others, cosines.reshape(others.shape), neighbours, np.bincount(short, fit, len(asked)))
+        return cls(others, cosines.reshape(others.shape), neighbours, largest(short, fit, len(asked)))
 
     def describe(self, rows: slice, asked: Phrases, vocabulary: Vocabulary, shortlist: Shortlist) -> Columns:
         """Those texts against each of their peers, and against all else that either is near to."""

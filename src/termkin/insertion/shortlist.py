@@ -35,7 +35,7 @@ class Shortlist:
 
     @classmethod
     def find(cls, asked: Phrases, vocabulary: Vocabulary, width: int) -> Self:
-        texts, found = (column.to_numpy() for column in vocabulary.retrieve(asked, width))
+        texts, found = (column.to_numpy() for column in vocabulary.retriever.concepts(asked, width))
         terms = Ragged.from_pairs(texts, found, len(asked)).padded(width)
         filled = np.where(terms >= 0, terms, vocabulary.names.term_of[vocabulary.rows[0]])
         names = nearest_names(asked, vocabulary, np.arange(len(asked)).repeat(width), filled.ravel())
@@ -54,9 +54,13 @@ def nearest_names(asked: Phrases, vocabulary: Vocabulary, texts: Ints, terms: In
         own, strings = texts[pairs][names.rows], vocabulary.names.string_of[names.values]
         cosines = cosines_at(asked.vectors, own, strings, wording.index.vectors)
         precedents = vocabulary.edits.precedents[asked.marks[own] - wording.marks[names.values]]
-        fit = fits(asked.symbols[own], vocabulary.names.strings[strings])
+        fit = np.maximum(
+            fits(asked.symbols[own], vocabulary.names.strings[strings]),
+            fits(wording.symbols[names.values], asked.plain[own]),
+        )
+        # The same form beats a symbol that fits, and that beats the nearest vector.
         merit = (
-            np.where(fit >= GOOD_FIT, fit + 0.3 * cosines, cosines)
+            np.maximum(cosines, (fit >= GOOD_FIT) * (0.8 * fit + 0.3 * cosines))
             + (asked.forms[own] == wording.forms[names.values]).to_numpy()
             + 0.5 * (letters[own] == wording.initials[names.values])
             + _PRECEDENT_WORTH * (precedents > 0)
