@@ -97,6 +97,13 @@ def test_source_synonymy_finds_pairs_that_text_alone_misses():
     assert concepts(by_code)[3:] == ["NEW:0000001"] * 2
 
 
+def test_a_source_is_the_same_however_it_is_typed():
+    codes = ["ＡＬＰＨＡ:a7", "alpha.:a7", "Sant\u00e9:1", "Sante\u0301:1"]
+    proposal = termkin.insert(["Tylenol", "Panadol", "Semaglutide", "Ozempic"], UMLS, codes=codes)
+    assert joined(proposal)[:2] == ["Acetaminophen"] * 2
+    assert concepts(proposal)[2:] == ["NEW:0000001"] * 2
+
+
 def test_another_sources_code_and_placeholders_link_nothing():
     names = ["Tylenol", "Glaucoma", "Semaglutide", "Hip joint", "Escherichia coli", "Ozempic"]
     proposal = termkin.insert(
@@ -202,7 +209,7 @@ def test_every_row_is_answered_and_blanks_make_no_concept():
 def test_top_lists_more_concepts_without_changing_the_answer():
     short, long = (termkin.insert("Lung tumours", UMLS, top=top)[0] for top in (1, 100))
     assert short.best == long.best
-    assert len({match.id for match in long.candidates}) == 11
+    assert len({match.id for match in long.candidates}) == 12
 
 
 def test_a_minimum_of_zero_never_abstains():
@@ -234,6 +241,13 @@ def test_reviewed_decisions_stand(tmp_path):
 def test_names_in_other_scripts_and_very_long_ones_are_new():
     names = ["哮喘", "Бронхит", "ankle " * 3000, "🙂 smile"]
     assert len(set(concepts(termkin.insert(names, UMLS))) - {None}) == 4
+
+
+def test_a_crowd_of_names_may_be_all_unknown_or_all_known():
+    unknown = [f"{chr(0x4E00 + n)}{chr(0x5E00 + n)}" for n in range(40)]
+    assert joined(termkin.insert(unknown, UMLS, via=vocabulary(["CIDEC", "FSP27"]))) == [None] * 40
+    known = [f"asthma type {n}" for n in range(40)]
+    assert joined(termkin.insert(known, vocabulary(*zip(known)))) == known
 
 
 def test_a_vocabulary_of_one_name():

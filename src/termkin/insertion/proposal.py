@@ -99,8 +99,9 @@ def _same_name(asked: pl.DataFrame, vocabulary: Vocabulary) -> pl.DataFrame:
 
 def code_keys(codes: pl.Series) -> pl.Series:
     """One spelling of the source. The code keeps its letter case, which tells Read codes apart."""
+    codes = codes.str.normalize("NFKC")
     source, code = curies(codes).str.splitn(":", 2).struct.unnest()
-    return (source.str.to_uppercase() + ":" + code).fill_null(codes)
+    return (source.str.strip_chars(" .").str.to_uppercase() + ":" + code).fill_null(codes)
 
 
 def _same_code(asked: pl.DataFrame, ontology: Ontology) -> pl.DataFrame:
