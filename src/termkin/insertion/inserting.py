@@ -7,8 +7,6 @@ from pathlib import Path
 import polars as pl
 from polars import col
 
-from termkin.encoders.models import SHIPPED, Model
-from termkin.encoders.static import StaticEncoder
 from termkin.engine.found import as_matches, spelled_out
 from termkin.engine.known import Known
 from termkin.errors import InputError, TermkinWarning
@@ -16,10 +14,12 @@ from termkin.formats.mappings import read_mappings
 from termkin.formats.ontologies import load
 from termkin.insertion import concepts, proposal
 from termkin.insertion.evidence import CANDIDATES, Evidence
-from termkin.insertion.judges import USUAL_NEW_SHARE, Verdicts, adapted
+from termkin.insertion.judges import USUAL_NEW_SHARE, Judges
 from termkin.insertion.shortlist import nearest_names
+from termkin.insertion.verdicts import Verdicts
 from termkin.insertion.vocabulary import Vocabulary
 from termkin.insertion.wording import Wording, forms
+from termkin.kinship.judge import Aligner
 from termkin.mapping.mapper import File, as_texts, check_minimum, listed
 from termkin.ontology import Ontology
 from termkin.results import Mappings, Relation, Status
@@ -44,6 +44,8 @@ def insert(
     new_share: float | None = None,
     sampling: str = "balanced",
     known: File | Iterable[File] = (),
+    via: Ontology | File | Iterable[Ontology | File] = (),
+    model: File | None = None,
     device: str = "cpu",
     cluster: str | None = None,
 ) -> Mappings:
@@ -57,27 +59,26 @@ def insert(
     :param new_share: The share of the names that are expected to be new. By default it is estimated.
     :param sampling: Adapt to held-out joins and new names in equal numbers, or `stratified` in that share.
     :param known: Files of earlier decisions, such as a reviewed proposal.
+    :param via: Other vocabularies, whose synonyms may stand for a name or a part of it.
+    :param model: A folder from `termkin train` that holds a static encoder.
     """
     _check(top, min_confidence, new_share, sampling)
     rows = _rows(names, code=codes, type=types)
     decisions = [read_mappings(Path(file)) for file in listed(known)]
-    ontology = load(into)
+    encoder = Aligner.open(None if model is None else Path(model)).encoder
+    ontology, backgrounds = load(into), [load(each) for each in listed(via)]
     _check_types(rows["type"], ontology)
     answers = rows.unique(maintain_order=True).with_row_index("answer")
-    texts = pl.Series("text", [without_markup(text) for text in answers["text"]], pl.String)
-    asked = answers.with_columns(texts).filter(~is_missing(texts) & (normalise(texts) != ""))
-    if asked.is_empty():
-        raise InputError("there is no name to insert: all are blank, numbers or missing values")
+    asked = _askable(answers)
     # In the order of their forms, so that no decision depends on the order of the rows.
-    asked = asked.with_columns(form=forms(asked["text"]).rank("dense").cast(pl.UInt32) - 1)
-    index = StaticIndex(ontology, StaticEncoder(Model.open(SHIPPED / "static")))
-    wording = Wording(index, asked.group_by("form").agg(col("text").min()).sort("form")["text"])
-    search = Search(index.vectors, device=device, cluster=cluster)
-    judges = adapted(wording, search, 0.5 if sampling == "balanced" else new_share or USUAL_NEW_SHARE)
+    texts = asked.group_by("form").agg(col("text").min()).sort("form")["text"]
+    wording = Wording(StaticIndex(ontology, encoder), texts)
+    search = Search(wording.index.vectors, device=device, cluster=cluster)
+    judges = Judges.adapted(wording, search, 0.5 if sampling == "balanced" else new_share or USUAL_NEW_SHARE)
     evidence = Evidence(wording.new, Vocabulary(wording, search))
     verdicts = Verdicts.reach(evidence, judges, new_share)
 
-    options = proposal.weighed(asked, evidence, verdicts.chances)
+    options = proposal.weighed(asked, evidence, verdicts.chances, backgrounds)
     if decisions:
         options = proposal.reviewed(options, asked, Known(pl.concat(decisions), ontology))
     asked = asked.hstack(proposal.answered(options, asked, min_confidence).drop("answer"))
@@ -126,6 +127,15 @@ def _rows(names: str | Iterable[str | None], **stated: Iterable[str | None] | No
     return rows.with_columns(code=proposal.code_keys(rows["code"]))
 
 
+def _askable(answers: pl.DataFrame) -> pl.DataFrame:
+    """Those that hold a name, with the number of its `form`."""
+    texts = pl.Series("text", [without_markup(text) for text in answers["text"]], pl.String)
+    asked = answers.with_columns(texts).filter(~is_missing(texts) & (normalise(texts) != ""))
+    if asked.is_empty():
+        raise InputError("there is no name to insert: all are blank, numbers or missing values")
+    return asked.with_columns(form=forms(asked["text"]).rank("dense").cast(pl.UInt32) - 1)
+
+
 def _present(cells: pl.Series) -> pl.Series:
     """Null for a blank or a placeholder, which many names may share without being synonyms."""
     cells = cells.str.strip_chars()
@@ -145,14 +155,11 @@ def _check_types(types: pl.Series, ontology: Ontology) -> None:
 def _matches(options: pl.DataFrame, asked: pl.DataFrame, evidence: Evidence, top: int) -> pl.DataFrame:
     """Concepts past those that were judged follow in the order of the search, without a confidence."""
     if top > CANDIDATES:
-        deeper = evidence.vocabulary.retrieve(evidence.asked, top).select(
-            "term", form=col("text").cast(pl.UInt32)
-        )
+        deeper = evidence.vocabulary.retriever.concepts(evidence.asked, top)
+        deeper = deeper.select("term", form=col("text").cast(pl.UInt32))
         further = asked.select("answer", "form").join(deeper, on="form", maintain_order="left_right")
-        options = pl.concat([options, further.drop("form")], how="diagonal").sort(
-            "answer", maintain_order=True
-        )
-        options = options.unique(["answer", "term"], keep="first", maintain_order=True)
+        both = pl.concat([options, further.drop("form")], how="diagonal").sort("answer", maintain_order=True)
+        options = both.unique(["answer", "term"], keep="first", maintain_order=True)
     shown = options.with_columns(rank=pl.int_range(pl.len()).over("answer")).filter(col("rank") < top)
     shown = shown.join(asked.select("answer", "form", "status"), on="answer", maintain_order="left")
     names = nearest_names(
