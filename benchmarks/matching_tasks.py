@@ -1,20 +1,19 @@
 """The ontologies and references of the alignment benchmarks."""
 
 import gzip
-import os
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 from pathlib import Path
 
 import polars as pl
+from accuracy import DATA
 
 from termkin import Ontology, load
 from termkin.evaluation import Estimate
 from termkin.formats.mappings import read_mappings
 from termkin.formats.ontologies.writing import write_rdf_xml
 
-DATA = Path(os.environ.get("TERMKIN_DATA", Path(__file__).parents[2] / "shared" / "data"))
 MATCHING = DATA / "matching"
 BIO_ML = MATCHING / "bio-ml/ncit-doid"
 UBERON = DATA / "vocab/ontologies/uberon-2015-05-25.owl.gz"

@@ -9,9 +9,10 @@ from termkin.alignment.matcher import Matcher
 from termkin.alignment.result import Alignment
 from termkin.alignment.run import Run
 from termkin.errors import InputError
+from termkin.formats.files import File
 from termkin.formats.ontologies import load
 from termkin.kinship.judge import Aligner
-from termkin.mapping.mapper import File, check_minimum, check_top, listed
+from termkin.mapping.mapper import check_minimum, check_top, listed
 from termkin.ontology import Ontology
 
 LEAST_FOR_EQUIVALENT, LEAST_FOR_PARENT = 0.45, 0.25

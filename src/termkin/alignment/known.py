@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +10,9 @@ import polars as pl
 from termkin.arrays import Ints
 from termkin.errors import InputError, TermkinWarning
 from termkin.formats.candidates import read_candidates
+from termkin.formats.files import File
 from termkin.formats.mappings import read_mappings
-from termkin.formats.ontologies.writing import bare_ids
+from termkin.formats.naming import located
 from termkin.ontology import Ontology
 from termkin.results import Relation
 
@@ -22,7 +22,7 @@ KNOWN_SCHEMA = pl.Schema(
 _TURNED = {Relation.BROADER.value: Relation.NARROWER.value, Relation.NARROWER.value: Relation.BROADER.value}
 
 
-def read_known(files: Iterable[str | PathLike[str]], parts: Sequence[Ontology]) -> pl.DataFrame:
+def read_known(files: Iterable[File], parts: Sequence[Ontology]) -> pl.DataFrame:
     """Positions in the parts side by side, with `a` in the earlier. A `b` of -1 says that none fits.
 
     A file may map either way round. Lines that are still to be reviewed are no decisions.
@@ -61,16 +61,14 @@ def read_known(files: Iterable[str | PathLike[str]], parts: Sequence[Ontology]) 
     return pl.concat(found).unique(["a", "b"], keep="last", maintain_order=True)
 
 
-def _located(ontology: Ontology, *spellings: pl.Series) -> Ints:
-    """The position of each term by the first spelling that finds it, or -1. Replacements are followed."""
-    places = np.full(len(spellings[0]), -1)
-    for ids in spellings:
-        places = np.where(places < 0, ontology.positions(bare_ids(ids)), places)
+def _located(ontology: Ontology, ids: pl.Series, iris: pl.Series | None = None) -> Ints:
+    """The position of each term, or -1. Replacements are followed."""
+    places = located(ontology, ids, ids if iris is None else iris)
     is_property = (ontology.terms["kind"] != "class").to_numpy()[places]
     return np.where(is_property, places, ontology.current(places))
 
 
-def locate_candidates(file: str | PathLike[str], source: Ontology, target: Ontology) -> pl.DataFrame:
+def locate_candidates(file: File, source: Ontology, target: Ontology) -> pl.DataFrame:
     """The file's lines with their positions `a` and `b`, which are -1 for an unknown id."""
     lines = read_candidates(file)
     a, b = _located(source, lines["subject_id"]), _located(target, lines["id"])

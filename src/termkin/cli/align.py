@@ -51,6 +51,7 @@ def align(
     from termkin.formats.candidates import write_candidates
     from termkin.formats.mappings import check_output, write_mappings
     from termkin.formats.tables.writing import open_output
+    from termkin.results import tally
 
     check_output(output, [*ontologies, *(background or ()), *(known or ()), candidates, model], format)
     result = aligning.align(
@@ -79,7 +80,6 @@ def align(
         log.info("Dropped %s to %s: %s", subject, term, reason)
     for cycle in result.cycles[:_SHOWN]:
         log.info("A cycle makes these equivalent: %s%s", ", ".join(cycle[:8]), ", ..." * (len(cycle) > 8))
-    counts = ", ".join(f"{count:,} {status}" for status, count in result.counts().items())
     names = " and ".join(source.name for source in result.sources)
     losses = f"{len(result.removed):,} dropped by repair; {len(result.cycles):,} cycles"
-    log.info("Aligned %s: %s; %s", names, counts, losses)
+    log.info("Aligned %s: %s; %s", names, tally(result.counts()), losses)

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from termkin.arrays import Ints
-from termkin.engine.found import KNOWN
 from termkin.mapping.mapper import Mapper
 from termkin.ontology import Ontology, Synonym
 from termkin.retrieval.names import Names
+from termkin.retrieval.searches import KNOWN
 from termkin.text.normalise import normalise
 
 MAX_HITS = 100

@@ -1,7 +1,7 @@
 """Other people's models, as encoders."""
 
 from importlib.metadata import entry_points
-from os import PathLike, fspath
+from os import fspath
 from pathlib import Path
 
 from termkin.encoders import word_vectors
@@ -10,13 +10,12 @@ from termkin.encoders.pooling import Pooling
 from termkin.encoders.pretrained import PretrainedEncoder
 from termkin.encoders.protocol import Encoder
 from termkin.errors import InputError, MissingExtraError
+from termkin.formats.files import File
 
 _FILE_SUFFIXES = {".bin", ".bz2", ".gz", ".txt", ".vec", ".xz", ".zip"}
 
 
-def load_outside_encoder(
-    model: str | PathLike[str], *, pooling: str | None = None, device: str = "cpu"
-) -> Encoder:
+def load_outside_encoder(model: File, *, pooling: str | None = None, device: str = "cpu") -> Encoder:
     """Load a word-vector file, a spaCy pipeline, or a Hugging Face, sentence-transformers or ONNX model.
 
     `model` is a path, the name of an installed spaCy pipeline, or a name on the Hugging Face hub, tried

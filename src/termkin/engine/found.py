@@ -9,8 +9,6 @@ from termkin.ontology import Ontology
 from termkin.results import MATCH_SCHEMA
 from termkin.retrieval.searches import KNOWN
 
-__all__ = ["BLANK", "KNOWN", "Engine", "Found", "as_matches", "spelled_out"]
-
 BLANK = "the text is blank or a missing value"
 FOUND_SCHEMA = pl.Schema(
     {"name": pl.Int64()}

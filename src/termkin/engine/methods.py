@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
-from os import PathLike
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +13,7 @@ from termkin.encoders.protocol import Encoder
 from termkin.encoders.static import StaticEncoder
 from termkin.encoders.transformer import TransformerEncoder
 from termkin.errors import InputError
+from termkin.formats.files import File
 from termkin.ontology import Ontology
 from termkin.ranking.effort import EFFORTS
 from termkin.ranking.ranker import Ranker
@@ -37,7 +37,7 @@ class Method:
     device: str = "cpu"
 
     @classmethod
-    def choose(cls, name: str, model: str | PathLike[str] | None, pooling: str | None, device: str) -> Self:
+    def choose(cls, name: str, model: File | None, pooling: str | None, device: str) -> Self:
         name = name.lower()
         if name not in METHODS:
             raise InputError(f"{name}: not a method; choose from {', '.join(METHODS)}")

@@ -7,19 +7,19 @@ import polars as pl
 from polars import col
 
 from termkin.errors import InputError
+from termkin.formats.files import File
 from termkin.formats.mappings import check_output
 from termkin.formats.ontologies import companions, load, rrf
 from termkin.formats.ontologies.additions import (
     IS_LABEL,
     edges_beside,
-    table_kind,
     write_table_copy,
     write_template,
 )
 from termkin.formats.ontologies.parsing import format_of
 from termkin.formats.ontologies.umls import COLUMNS
+from termkin.formats.plain_tables import table_kind
 from termkin.insertion.concepts import with_scopes
-from termkin.mapping.mapper import File
 from termkin.ontology import Ontology, Scope
 from termkin.results import Mappings
 from termkin.storage import atomic_folder, check_new_folder

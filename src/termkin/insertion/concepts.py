@@ -17,7 +17,7 @@ PARENT_COLUMNS = ("parent_ids", "parent_labels", "parent_confidences")
 
 _SYNONYMS_FROM = 0.75  # Higher than even odds, since one wrong link merges two whole groups.
 _PARENTS = 3
-_LEAST_CONFIDENCE = 0.25
+_LEAST_CONFIDENCE = 0.4
 _LARGEST_TARGET = 100_000
 
 

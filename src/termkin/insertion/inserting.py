@@ -10,6 +10,7 @@ from polars import col
 from termkin.engine.found import as_matches, spelled_out
 from termkin.engine.known import Known
 from termkin.errors import InputError, TermkinWarning
+from termkin.formats.files import File
 from termkin.formats.mappings import read_mappings
 from termkin.formats.ontologies import load
 from termkin.insertion import concepts, proposal
@@ -20,7 +21,7 @@ from termkin.insertion.verdicts import Verdicts
 from termkin.insertion.vocabulary import Vocabulary
 from termkin.insertion.wording import Wording, forms
 from termkin.kinship.judge import Aligner
-from termkin.mapping.mapper import File, as_texts, check_minimum, listed
+from termkin.mapping.mapper import as_texts, check_minimum, listed
 from termkin.ontology import Ontology
 from termkin.results import Mappings, Relation, Status
 from termkin.retrieval.index import StaticIndex

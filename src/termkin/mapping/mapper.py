@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,13 +14,13 @@ from termkin.engine.found import FOUND_SCHEMA, Found, spelled_out
 from termkin.engine.known import Known
 from termkin.engine.methods import Method
 from termkin.errors import InputError
-from termkin.formats.files import MAX_TEXT_LENGTH
+from termkin.formats.files import MAX_TEXT_LENGTH, File
 from termkin.formats.mappings import MAPPING_SCHEMA, read_mappings
 from termkin.formats.ontologies import load
 from termkin.mapping.answering import Batch, answerers
 from termkin.ontology import Ontology
 from termkin.parallel import WORKERS, slices
-from termkin.ranking.candidates import CANDIDATES
+from termkin.ranking.retrieving import CANDIDATES
 from termkin.results import ANSWER_SCHEMA, Mappings
 from termkin.retrieval.runs import Frames, resumable
 from termkin.retrieval.stored import array_digest
@@ -31,8 +30,6 @@ _SMALLEST_BATCH = 32
 _BATCH = 640
 _SHORT_RUNS_BATCH = 224  # A little slower, in much less memory.
 _WORTH_RESUMING = 8 * _BATCH
-
-File = str | PathLike[str]
 
 
 class Mapper:

@@ -9,10 +9,8 @@ from numpy.typing import NDArray
 
 from termkin.arrays import Bools, Floats, Ints, Ragged
 from termkin.ranking.queries import VIEWS, Queries
-from termkin.ranking.retrieving import CANDIDATES, Reach, retrieve
+from termkin.ranking.retrieving import Reach, retrieve
 from termkin.retrieval.index import StaticIndex
-
-__all__ = ["CANDIDATES", "Candidates"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,8 @@ from termkin.arrays import Floats, Ints
 from termkin.curation.review.pace import Pace
 from termkin.encoders.models import SHIPPED, Model
 from termkin.encoders.static import StaticEncoder
-from termkin.engine.found import KNOWN
 from termkin.parallel import slices
+from termkin.retrieval.searches import KNOWN
 from termkin.retrieval.vectors import Vectors
 
 _TEXTS_AT_ONCE, _LESSONS_AT_ONCE = 2048, 64

@@ -1,7 +1,6 @@
 """A task's folder, in Bio-ML's layout."""
 
 from collections.abc import Callable, Iterable
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from termkin.arrays import Bools, Ints
 from termkin.errors import InputError
 from termkin.evaluation.datasets.negatives import Negatives
 from termkin.formats.candidates import write_candidates
+from termkin.formats.files import File
 from termkin.formats.mappings import read_mappings
 from termkin.formats.ontologies import load
 from termkin.formats.ontologies.writing import term_iris, write_rdf_xml
@@ -20,8 +20,6 @@ from termkin.ontology import Ontology
 from termkin.ontology.pruning import pruned
 from termkin.results import Relation
 from termkin.storage import atomic_folder
-
-File = str | PathLike[str]
 
 
 def build_task(

@@ -12,11 +12,9 @@ import polars as pl
 from polars import col
 
 from termkin.formats.ontologies import companions, term_tables
-from termkin.formats.plain_tables import table_kind, write_table
+from termkin.formats.plain_tables import write_table
 from termkin.formats.tables import find_column
 from termkin.ontology import Ontology, Scope
-
-__all__ = ["HAS_PARENT", "IS_LABEL", "edges_beside", "table_kind", "write_table_copy", "write_template"]
 
 IS_LABEL = col("scope") == Scope.LABEL.value
 HAS_PARENT = col("parent") >= 0

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from termkin._version import __version__
 from termkin.errors import InputError, TermkinWarning
+from termkin.formats.files import File
 from termkin.formats.ontologies import cache, companions, download
 from termkin.formats.ontologies.statements import Filters
 from termkin.ontology import Ontology, Source
@@ -18,9 +19,9 @@ log = logging.getLogger("termkin")
 
 
 def load(
-    source: Ontology | str | os.PathLike[str],
+    source: Ontology | File,
     *,
-    edges: str | os.PathLike[str] | None = None,
+    edges: File | None = None,
     sources: str | Iterable[str] = (),
     types: str | Iterable[str] = (),
     language: str | None = None,
@@ -63,7 +64,7 @@ def _sorted(values: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted({values} if isinstance(values, str) else set(values)))
 
 
-def _existing(given: str | os.PathLike[str]) -> Path:
+def _existing(given: File) -> Path:
     path = Path(os.path.expanduser(given))  # noqa: PTH111 (pathlib raises on an unknown user)
     if not os.fspath(given) or not os.path.exists(path):  # noqa: PTH110 (pathlib raises on a long name)
         hint = "" if path.suffix else f", and not one of the names {', '.join(download.ADDRESSES)}"

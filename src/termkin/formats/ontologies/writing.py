@@ -7,12 +7,10 @@ from xml.etree import ElementTree
 import polars as pl
 
 from termkin.formats.files import NOT_IN_XML
-from termkin.formats.naming import BARE_CODES, bare_ids, quoted, source_iri
+from termkin.formats.naming import BARE_CODES, quoted, source_iri
 from termkin.ontology import Ontology
 from termkin.ontology.identifiers import OBO, iri_prefix
 from termkin.storage import atomic_write
-
-__all__ = ["bare_ids", "term_iris", "write_rdf_xml"]
 
 _NAMESPACES = {prefix: iri_prefix(prefix) for prefix in ("rdf", "rdfs", "owl", "oboInOwl")} | {
     "obo": OBO,

@@ -11,7 +11,7 @@ from termkin.comparison import Comparer
 from termkin.curation.terms import MAX_HITS, Hit, TermDetails
 from termkin.errors import InputError
 from termkin.ontology import Source
-from termkin.ranking.candidates import CANDIDATES
+from termkin.ranking.retrieving import CANDIDATES
 from termkin.results import Answer
 from termkin.web.service.backend import MAX_TEXTS, Backend, Text
 from termkin.web.service.batching import Settings

@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from termkin.engine.found import KNOWN
 from termkin.errors import InputError
 from termkin.formats.files import MAX_TEXT_LENGTH
 from termkin.ontology import Ontology
-from termkin.ranking.candidates import CANDIDATES
+from termkin.ranking.retrieving import CANDIDATES
 from termkin.results import Answer, Match, Relation, Status
+from termkin.retrieval.searches import KNOWN
 from termkin.web.service.backend import Backend, Text
 from termkin.web.service.batching import Settings
 
