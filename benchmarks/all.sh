@@ -1,28 +1,27 @@
 #!/usr/bin/env bash
-# Prints every figure of docs/benchmarks.md, in some hours. It needs the `benchmarks` extra, Java 17 and Chromium.
-# Usage: benchmarks/all.sh DATA_FOLDER WORK_FOLDER
+# Prints every figure of docs/benchmarks.md, in about two hours, or only those of the given parts.
+# It needs the `benchmarks` extra, Java 17 and Chromium.
+# Usage: benchmarks/all.sh DATA_FOLDER WORK_FOLDER [PART...]
 set -euo pipefail
 mkdir -p "$2"
 TERMKIN_DATA=$(realpath "$1") work=$(realpath "$2")
 export TERMKIN_DATA
+shift 2
 cd "$(dirname "$0")/.."
 
-run() {
-  printf '\n## %s\n\n' "$*"
-  python "benchmarks/$1.py" "${@:2}"
-}
+[ -d "$work/ranker" ] || recipes/train.sh "$TERMKIN_DATA" "$work" prepare
+[ -f "$work/blind/static/termkin.json" ] || recipes/train.sh "$TERMKIN_DATA" "$work" blind
 
-recipes/train.sh "$TERMKIN_DATA" "$work" prepare blind
-run accuracy
-run calibration "$work"
-run speed
-run scale
-run search "$work/search"
-run alignment "$work/matching" accuracy calibration ablation coherence speed scale --blind "$work/blind"
-run subsumption "$work/matching" candidates parents --blind "$work/blind"
-run insertion
-run comparison
-run similarity "$work/similarity"
-run review
-run serving
-run migration
+every=(accuracy calibration speed scale search alignment subsumption insertion comparison similarity review serving migration)
+for part in "${@:-${every[@]}}"; do
+  case $part in
+    calibration | similarity) options=("$work") ;;
+    speed) options=(--runs 1 --keep "$work/speed") ;;
+    search) options=("$work/search") ;;
+    alignment) options=("$work/matching" accuracy calibration ablation coherence speed scale --blind "$work/blind") ;;
+    subsumption) options=("$work/matching" candidates parents --blind "$work/blind") ;;
+    *) options=() ;;
+  esac
+  printf '\n## %s\n\n' "$part"
+  python "benchmarks/$part.py" "${options[@]}"
+done

@@ -197,6 +197,26 @@ def test_context_settles_an_ambiguous_name_and_leaves_a_clear_one(ask):
     assert ask("asthma", context="recorded alongside pneumonia").best.label == "asthma"
 
 
+def test_a_synonym_that_is_nothing_like_its_label_is_accepted():
+    drugs = ontology(
+        ("Y:1", "label", "blue wobble"), ("Y:1", "exact", "harbour cough"), "red wobble", "asthma"
+    )
+    answer = Mapper(drugs).map("harbour cough")[0]
+    assert (answer.best.label, answer.status) == ("blue wobble", Status.ACCEPT)
+
+
+@pytest.mark.parametrize(
+    ("text", "relation"),
+    [
+        ("esophagitis/inflamed oesophagus", Relation.EXACT),
+        ("Pneumonia, unspecified", Relation.EXACT),
+        ("Pneumonia due to adenovirus", Relation.BROADER),
+    ],
+)
+def test_a_repetition_or_filler_leaves_a_match_exact_and_a_cause_does_not(ask, text, relation):
+    assert ask(text).best.relation == relation
+
+
 def test_the_identical_name_beats_a_longer_one_that_repeats_its_words():
     text = "Sodium Chloride 0.154 MEQ/ML Injectable Solution"
     drugs = ontology(

@@ -202,3 +202,9 @@ def test_a_text_at_the_limit_is_mapped_and_a_longer_one_refused():
     assert mapper.map("severe asthma, " * 1333)[0].best.label == "asthma"
     with pytest.raises(InputError, match="past the limit"):
         mapper.map("a" * 20_001)
+
+
+@pytest.mark.parametrize("method", ["static", "tfidf", "levenshtein"])
+def test_a_missing_value_gets_no_term_from_any_method(method):
+    (answer,) = Mapper(CLINIC, method=method).map("NA")
+    assert (answer.status, answer.terms) == (Status.NONE, ())

@@ -92,6 +92,9 @@ def test_fhir_says_which_way_a_broader_term_lies(termkin_command):
         ([TRAITS, "--to", CLINIC, "-o", TRAITS], "would replace an input"),
         ([TRAITS, "--to", CLINIC, "--top", "0"], "top must be"),
         ([TRAITS, "--to", CLINIC, "--text", "asthma"], "not both"),
+        (["asthma", "--to", CLINIC], "give them with --text"),
+        (["--text", "asthma", "--to", CLINIC, "--column", "trait"], "apply to a file"),
+        (["--text", "asthma", "--to", CLINIC, "--device", "gpu"], "cuda"),
     ],
 )
 def test_bad_input_gets_one_line_and_status_2(termkin_command, arguments, message):

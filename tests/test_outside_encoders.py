@@ -226,7 +226,7 @@ def test_a_spacy_pipeline_without_vectors_is_refused(tmp_path):
 def test_a_missing_extra_names_its_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "spacy", None)
     saved(tmp_path / "config.cfg", "")
-    with pytest.raises(MissingExtraError, match=r"spacy is not installed.* install .*spacy>="):
+    with pytest.raises(MissingExtraError, match=r"spacy is not installed.* install .spacy[<>]"):
         load_outside_encoder(tmp_path)
 
 

@@ -16,9 +16,11 @@ from tiny_bert import tiny_bert
 
 import termkin
 from termkin import Mapper, Status
-from termkin.encoders.models import SHIPPED
+from termkin.encoders.models import SHIPPED, Model
+from termkin.encoders.static import StaticEncoder
 from termkin.learning.held_out import Exclusions
 from termkin.learning.triples import Triples
+from termkin.retrieval.vectors import Vectors
 from termkin.text.normalise import word_bag
 from termkin.training.examples import all_questions
 from termkin.training.material import Material
@@ -84,9 +86,7 @@ def test_an_interrupted_run_resumes_to_the_same_model(kind, base, slang, tmp_pat
 
 
 def test_a_saved_transformer_agrees_with_torch_and_loads_in_sentence_transformers(base, tmp_path):
-    from termkin.encoders.models import Model
     from termkin.encoders.transformer import TransformerEncoder
-    from termkin.retrieval.vectors import Vectors
     from termkin.training.base_model import BaseModel
     from termkin.training.transformer import TransformerLearner
 
@@ -143,6 +143,8 @@ def test_the_shipped_models_were_trained_without_the_test_sets(data):
     labelled = prepare.model_labelled(data)["query"]
     assert len(labelled) > 6000
     assert not prepare.holds_any(labelled, word_bag(pl.concat([queries, strings]))).any()
+    encode = StaticEncoder(Model.open(SHIPPED / "static")).encode
+    assert Vectors.of(encode(labelled)).cosines(Vectors.of(encode(queries))).max() < 0.901
 
 
 def test_a_ranker_of_format_1_opens_with_its_relations(tmp_path):

@@ -26,6 +26,7 @@ _SHARPNESS = 20
 _CONTENDER = 0.1
 _LEVELLING = 0.15
 _VERBATIM = 1e6
+_NONE_DESPITE_A_NAME = 0.02
 _SURELY_EXACT = 0.7
 _UNALIKE = 0.4
 _EXACT, _, _NARROWER, _RELATED = range(len(RELATIONS))
@@ -100,7 +101,10 @@ def _shares(ranking: Ranking, signs: Signs, factors: Floats, preference: Ints, i
     odds *= np.where(signs.contradicted | (signs.denied & affirms), _CONTRADICTED, 1)
     odds *= np.where(signs.verbatim, _VERBATIM, 1)
     odds *= _LESS_PREFERRED ** (preference - preference.min(axis=1, keepdims=True))
-    shares: Floats = odds / (odds.sum(axis=1) + ranking.shares[:, -1])[:, None].clip(1e-30)
+    # A synonym need not resemble its label, as a trade name does not.
+    is_named = ((signs.scope <= SCOPES[Scope.SYNONYM]) & (factors > 0)).any(axis=1) & ~signs.acronym
+    none = ranking.shares[:, -1] * np.where(is_named, _NONE_DESPITE_A_NAME, 1)
+    shares: Floats = odds / (odds.sum(axis=1) + none)[:, None].clip(1e-30)
 
     shares = _raised(shares, signs.is_label & ~signs.acronym[:, None] & (factors > 0))
     shares = _levelled(
