@@ -27,6 +27,7 @@ LEFT_OUT = (
 )
 NEVER_TRAINED_ON = ("ukb_master", "t2t_biomappings", "t2t_ols")
 ENCODERS = [Model.open(SHIPPED / kind) for kind in ("static", "transformer")]
+SETTINGS = {"seed": 0, "uncurated": ["model_labelled.tsv"]}
 PLOT = Path(__file__).parents[1] / "docs" / "reliability.svg"
 
 
@@ -45,7 +46,7 @@ def train_without(sources: tuple[str, ...], pool: Pooled, work: Path) -> None:
     """Their texts are also left out where other sources repeat them."""
     own = pool.kinds.str.contains_any(sources).to_numpy()
     rows = np.flatnonzero(~np.isin(pool.lots, pool.lots[own]))
-    fit_ranker(pool, rows, ENCODERS, work / "without" / sources[0], {"seed": 0}, count=1)
+    fit_ranker(pool, rows, ENCODERS, work / "without" / sources[0], SETTINGS, count=1)
 
 
 def tasks(work: Path) -> Iterator[tuple[str, pl.DataFrame, Path | None]]:

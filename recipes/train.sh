@@ -33,7 +33,9 @@ for step in ${@:-prepare static transformer ranker pairs blind aligner}; do
     aligner) python "$(dirname "$0")/aligner.py" "$work" "$(dirname "$0")/../src/termkin/models/aligner" ;;
     ranker)
       options=()
-      for file in "$work"/ranker/*.tsv; do options+=(--known "$file"); done
+      for file in "$work"/ranker/*.tsv; do
+        case $file in */model_labelled.tsv) options+=(--uncurated "$file") ;; *) options+=(--known "$file") ;; esac
+      done
       termkin train ranker "$efo" "$work"/vocabularies/{HP,DOID,MESH,NCIT,ICD10CM,UBERON,MP}.parquet \
         "${options[@]}" "${held_out[@]}" --static "$work/models/static" \
         --transformer "$work/models/transformer" -o "$work/models" ;;

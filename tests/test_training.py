@@ -100,9 +100,12 @@ def test_a_saved_transformer_agrees_with_torch_and_loads_in_sentence_transformer
     assert loaded.encode(texts) == pytest.approx(expected, abs=1e-5)
 
 
-def test_a_trained_ranker_is_a_folder_that_works_as_the_model(termkin_command, data, tmp_path):
+def test_a_trained_ranker_is_a_folder_that_works_as_the_model(termkin_command, data, slang, tmp_path):
     pytest.importorskip("torch", reason="needs the train extra")
-    termkin_command("train", "ranker", data / "vocab/ontologies/bspo.obo", CLINIC, "-o", tmp_path / "model")
+    ontologies = CLINIC, data / "vocab/ontologies/bspo.obo"
+    termkin_command("train", "ranker", *ontologies, "--uncurated", slang, "-o", tmp_path / "model")
+    settings = Model.open(tmp_path / "model").settings
+    assert (settings["curated_pairs"], settings["uncurated"]) == ({"slang.tsv": 2}, ["slang.tsv"])
     answer = Mapper(CLINIC, model=tmp_path / "model").map("doctor diagnosed pneumonia", min_confidence=0)[0]
     assert answer.best.label == "pneumonia"
     assert answer.status != Status.NONE

@@ -69,6 +69,9 @@ def ranker(
     ontologies: Ontologies,
     output: Folder,
     known: Known = None,
+    uncurated: Annotated[
+        list[Path] | None, Option(metavar="MAPPINGS", help="Like --known, but with no say in the confidence.")
+    ] = None,
     exclude: Exclude = None,
     exclude_labels: ExcludeLabels = None,
     static: Static = None,
@@ -79,8 +82,11 @@ def ranker(
     from termkin.training.material import Material
     from termkin.training.ranker import train_ranker
 
-    material = Material.load(ontologies, known or (), exclude or (), exclude_labels or ())
-    train_ranker(material, output, static=static, transformer=transformer, seed=seed)
+    material = Material.load(
+        ontologies, [*(known or ()), *(uncurated or ())], exclude or (), exclude_labels or ()
+    )
+    names = [path.name for path in uncurated or ()]
+    train_ranker(material, output, static=static, transformer=transformer, uncurated=names, seed=seed)
     _saved(output)
 
 

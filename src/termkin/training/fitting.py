@@ -32,6 +32,11 @@ class Pooled(Answered):
 
     kinds: pl.Series
 
+    @property
+    def files(self) -> pl.Series:
+        """The file that each curated question is from, whichever form of the ontology it was asked of."""
+        return self.kinds.str.split(", plain").list.first()
+
     @classmethod
     def of(cls, parts: Sequence[Examples]) -> Self:
         _, places = distinct(pl.concat(part.words for part in parts))

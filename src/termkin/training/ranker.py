@@ -43,15 +43,18 @@ def train_ranker(
     *,
     static: Path | None = None,
     transformer: Path | None = None,
+    uncurated: Sequence[str] = (),
     seed: int = 0,
 ) -> Model:
-    """Train a ranker for the given encoders, or for the shipped ones."""
+    """Train a ranker for the given encoders, or for the shipped ones.
+
+    `uncurated` names those of the material's files that have no say in the confidence.
+    """
     check_folder(output, "ranker")
     encoders = [own_encoder("static", static), own_encoder("transformer", transformer)]
     pool = gather(material, *encoders, seed=seed)
-    return fit_ranker(
-        pool, np.arange(len(pool.lots)), encoders, output, {"seed": seed, **material.describe()}
-    )
+    settings = {"seed": seed, **material.describe(), "uncurated": list(uncurated)}
+    return fit_ranker(pool, np.arange(len(pool.lots)), encoders, output, settings)
 
 
 def gather(material: Material, static: Model, transformer: Model, *, seed: int) -> Pooled:
@@ -81,19 +84,12 @@ def fit_ranker(
     settings: dict[str, Any],
     count: int = _MEMBERS,
 ) -> Model:
-    """Each member of the ensemble leaves out one fold, and its answers there calibrate the whole."""
-    members, shares, right = [], [], []
+    members = []
     for member in range(count):
         log.info("Fitting network %d of %d", member + 1, count)
-        left_out = pool.lots[rows] % _FOLDS == member
-        members.append(
-            fit(pool, _balanced(pool, rows[~left_out], member), _EPOCHS, settings["seed"] + member)
-        )
-        checked = rows[left_out & (pool.curated[rows] | ~pool.curated[rows].any())]
-        predicted = shares_of(members[-1:], pool, checked)[:, :-1]
-        shares.append(predicted.max(axis=1))
-        right.append(pool.right[checked, predicted.argmax(axis=1)])
-    calibration = Calibration.fit(np.concatenate(shares), np.concatenate(right))
+        own = _balanced(pool, rows[pool.lots[rows] % _FOLDS != member], member)
+        members.append(fit(pool, own, _EPOCHS, settings["seed"] + member))
+    calibration = calibrate(members, pool, rows, settings["uncurated"])
     output.mkdir(parents=True, exist_ok=True)
     for encoder in encoders:
         if encoder.folder.resolve() != (output / encoder.kind).resolve():
@@ -105,13 +101,24 @@ def fit_ranker(
     return model
 
 
+def calibrate(members: Sequence[Weights], pool: Pooled, rows: Ints, uncurated: Sequence[str]) -> Calibration:
+    """Each member left out one fold. Its answers there calibrate the whole, to curators' rows if any."""
+    curated = rows[pool.curated[rows] & ~pool.files.is_in(uncurated).to_numpy()[rows]]
+    rows, shares, right = curated if len(curated) else rows, [], []
+    for fold, member in enumerate(members):
+        checked = rows[pool.lots[rows] % _FOLDS == fold]
+        predicted = shares_of([member], pool, checked)[:, :-1]
+        shares.append(predicted.max(axis=1))
+        right.append(pool.right[checked, predicted.argmax(axis=1)])
+    return Calibration.fit(np.concatenate(shares), np.concatenate(right))
+
+
 def _balanced(pool: Pooled, rows: Ints, member: int) -> Ints:
     """A member's rows: no stale ones, small curated sources twice, and half of the made questions.
 
     Otherwise the largest source would set the habits, and made questions would drown real ones.
     """
-    sources = pool.kinds.str.split(", plain").list.first().to_frame("source")
-    sizes = sources.select(pl.len().over("source")).to_series().to_numpy() * pool.curated
+    sizes = pool.files.to_frame("file").select(pl.len().over("file")).to_series().to_numpy() * pool.curated
     rows = rows[~pool.stale[rows] & (pool.curated[rows] | (rows % 2 == member % 2))]
     return np.concatenate([rows, rows[pool.curated[rows] & (sizes[rows] < sizes.max() / 2)]])
 
