@@ -19,11 +19,13 @@ from termkin.training.fitting import Pooled
 from termkin.training.material import Material
 from termkin.training.ranker import fit_ranker, gather
 
-# Two at a time and with one network in place of four, which takes an eighth of the time.
 LEFT_OUT = (
-    ("gwas_catalog_2020", "ot_clinvar"),
-    ("ot_genetics_ukb", "ot_other"),
-    ("ot_phewas_catalog", "ot_genebass"),
+    "gwas_catalog_2020",
+    "ot_genetics_ukb",
+    "ot_phewas_catalog",
+    "ot_clinvar",
+    "ot_other",
+    "ot_genebass",
 )
 NEVER_TRAINED_ON = ("ukb_master", "t2t_biomappings", "t2t_ols")
 ENCODERS = [Model.open(SHIPPED / kind) for kind in ("static", "transformer")]
@@ -42,18 +44,17 @@ def questions(work: Path) -> Pooled:
     )
 
 
-def train_without(sources: tuple[str, ...], pool: Pooled, work: Path) -> None:
-    """Their texts are also left out where other sources repeat them."""
-    own = pool.kinds.str.contains_any(sources).to_numpy()
+def train_without(source: str, pool: Pooled, work: Path) -> None:
+    """Its texts are also left out where other sources repeat them. One network saves most of the time."""
+    own = pool.kinds.str.starts_with(source).to_numpy()
     rows = np.flatnonzero(~np.isin(pool.lots, pool.lots[own]))
-    fit_ranker(pool, rows, ENCODERS, work / "without" / sources[0], SETTINGS, count=1)
+    fit_ranker(pool, rows, ENCODERS, work / "without" / source, SETTINGS, count=1)
 
 
 def tasks(work: Path) -> Iterator[tuple[str, pl.DataFrame, Path | None]]:
     """Each source, its rows, and a ranker that has not seen them."""
-    for sources in LEFT_OUT:
-        for source in sources:
-            yield source, read(work / f"ranker/{source}.tsv"), work / "without" / sources[0]
+    for source in LEFT_OUT:
+        yield source, read(work / f"ranker/{source}.tsv"), work / "without" / source
     for source in NEVER_TRAINED_ON:
         gold = read(DATA / f"traits/gold/{source}.tsv").select("query", gold_ids="gold_ids_efo362")
         yield source, gold.drop_nulls(), None
@@ -98,6 +99,6 @@ def report(work: Path) -> None:
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     asked = questions(folder)
-    for names in LEFT_OUT:
-        train_without(names, asked, folder)
+    for name in LEFT_OUT:
+        train_without(name, asked, folder)
     report(folder)
