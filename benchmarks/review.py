@@ -77,8 +77,13 @@ _UNTIL_CHANGED = """([key, selector]) => new Promise((resolve, reject) => {
   setTimeout(() => reject(new Error(`${key} did not change ${selector}`)), 10000);
   const text = () => document.querySelector(selector)?.textContent;
   const [before, start] = [text(), performance.now()];
-  const check = () =>
-    text() && text() !== before ? resolve(performance.now() - start) : requestAnimationFrame(check);
+  const notice = document.getElementById("notice");
+  notice.replaceChildren();
+  const check = () => {
+    if (notice.textContent.includes("just changed")) resolve(null);
+    else if (text() && text() !== before) resolve(performance.now() - start);
+    else requestAnimationFrame(check);
+  };
   document.getElementById("grid").dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
   requestAnimationFrame(check);
 })"""
@@ -105,7 +110,10 @@ def page(folder: Path, count: int, repeats: int = 10) -> None:
             tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
 
             def press(name: str, key: str, changes: str) -> None:
-                times.setdefault(name, []).append(tab.evaluate(_UNTIL_CHANGED, [key, changes]))
+                # The page turns a key down if the row's suggestion changed a moment ago.
+                while (taken := tab.evaluate(_UNTIL_CHANGED, [key, changes])) is None:
+                    tab.wait_for_timeout(800)
+                times.setdefault(name, []).append(taken)
                 tab.wait_for_timeout(400)
 
             for _ in range(5):
