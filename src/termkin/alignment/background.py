@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from termkin.kinship.names import IS_FIRM, with_names
+from termkin.kinship.names import with_names
 from termkin.ontology import Ontology, Scope
 from termkin.ontology.identifiers import curies
+from termkin.ontology.schema import IS_FIRM
 from termkin.text.fragments import fragment_of, is_wordy, spaced
 from termkin.text.normalise import word_bag
 

@@ -9,8 +9,8 @@ from polars import col
 from termkin.errors import InputError
 from termkin.evaluation.insertion import NEW
 from termkin.formats.tables.writing import write_delimited
-from termkin.kinship.names import IS_FIRM
 from termkin.ontology import Ontology
+from termkin.ontology.schema import IS_FIRM
 
 _KEY = col("text").str.to_lowercase().alias("key")
 

@@ -5,8 +5,8 @@ from polars import col
 
 from termkin.insertion.vocabulary import Vocabulary
 from termkin.insertion.wording import text_marks
-from termkin.kinship.names import IS_FIRM
 from termkin.ontology import Ontology
+from termkin.ontology.schema import IS_FIRM
 from termkin.text.normalise import normalise
 
 _MOST_WORDS = 16

@@ -13,7 +13,8 @@ from termkin.arrays import Columns, Floats, Ints, Ragged, largest
 from termkin.insertion.peers import Peers
 from termkin.insertion.shortlist import Shortlist
 from termkin.insertion.vocabulary import Vocabulary
-from termkin.insertion.wording import Phrases, listed
+from termkin.insertion.wording import Phrases
+from termkin.kinship.matrices import listed
 from termkin.ranking.network import softmax
 
 USUALLY_JOINING = 0.27  # The share of names that join one of their candidates.

@@ -11,7 +11,8 @@ from termkin.arrays import Bools, Columns, Floats, Ragged, largest
 from termkin.insertion.abbreviations import fits, initials, unspaced
 from termkin.insertion.edits import NOTHING
 from termkin.insertion.vocabulary import Vocabulary
-from termkin.insertion.wording import Phrases, lacking, listed
+from termkin.insertion.wording import Phrases, lacking
+from termkin.kinship.matrices import listed
 from termkin.retrieval.vectors import cosines_at
 from termkin.text.normalise import distinct
 

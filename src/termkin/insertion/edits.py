@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from termkin.arrays import Bools, Floats, Ints, Ragged
-from termkin.insertion.wording import Wording, listed
+from termkin.insertion.wording import Wording
+from termkin.kinship.matrices import listed
 from termkin.learning.swaps import SwapCounts
 
 NOTHING = -1

@@ -8,8 +8,8 @@ import polars as pl
 
 from termkin.arrays import Bools, Ints
 from termkin.insertion.wording import Wording
-from termkin.kinship.names import IS_FIRM
 from termkin.ontology import Scope
+from termkin.ontology.schema import IS_FIRM
 
 NEW = -1
 _MOST_CONCEPTS = 0.08

@@ -11,9 +11,9 @@ from termkin.engine.known import Known
 from termkin.insertion.background import bridged
 from termkin.insertion.evidence import Evidence
 from termkin.insertion.vocabulary import Vocabulary
-from termkin.kinship.names import IS_FIRM
 from termkin.ontology import Ontology
 from termkin.ontology.identifiers import curies
+from termkin.ontology.schema import IS_FIRM
 from termkin.results import Relation, Status
 from termkin.text.cues import is_acronym
 from termkin.text.normalise import normalise

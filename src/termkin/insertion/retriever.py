@@ -7,7 +7,8 @@ from scipy import sparse
 
 from termkin.arrays import Ints, Ragged
 from termkin.insertion.abbreviations import SURE_FIT, expansions, initials
-from termkin.insertion.wording import Phrases, Wording, hashed, listed
+from termkin.insertion.wording import Phrases, Wording, hashed
+from termkin.kinship.matrices import listed
 from termkin.parallel import in_parallel, slices
 from termkin.retrieval.search import Search
 from termkin.retrieval.vectors import cosines_at

@@ -9,6 +9,7 @@ from scipy import sparse
 from termkin.arrays import Ints, Ragged
 from termkin.encoders.static import sum_rows
 from termkin.insertion.abbreviations import initials, symbols_of, unspaced
+from termkin.kinship.matrices import listed
 from termkin.retrieval.index import StaticIndex
 from termkin.retrieval.names import find
 from termkin.retrieval.vectors import Vectors
@@ -112,11 +113,6 @@ class Wording:
 def counted(rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_array:
     """How often each cell is named."""
     return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape)
-
-
-def listed(matrix: sparse.csr_array) -> Ragged:
-    """The columns that each row has."""
-    return Ragged(matrix.indptr, matrix.indices)
 
 
 def lacking(bags: sparse.csr_array, others: sparse.csr_array) -> Ragged:

@@ -23,6 +23,7 @@ def linking(ones: Ints, others: Ints, count: int) -> Matrix:
 
 
 def listed(rows: Matrix) -> Ragged:
+    """The columns that each row has."""
     return Ragged(rows.indptr, rows.indices)
 
 

@@ -9,7 +9,6 @@ from termkin.ontology.schema import Tables
 from termkin.storage import digest
 from termkin.text.fragments import fragment_of, is_wordy, spaced
 
-IS_FIRM = pl.col("scope").is_in([Scope.LABEL, Scope.EXACT, Scope.SYNONYM])
 TRIMMED = "trimmed"
 """The type of a name that has lost a code, a remark or its context, and so perhaps some meaning."""
 

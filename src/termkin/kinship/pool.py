@@ -10,10 +10,10 @@ from termkin.arrays import Bools, Floats, Ints, Ragged, marked
 from termkin.encoders.static import StaticEncoder, sum_rows
 from termkin.kinship.lexicon import Lexicon
 from termkin.kinship.matrices import followed
-from termkin.kinship.names import IS_FIRM, TRIMMED, with_variants
+from termkin.kinship.names import TRIMMED, with_variants
 from termkin.ontology import Hierarchy, Ontology
 from termkin.ontology.building import side_by_side
-from termkin.ontology.schema import Tables
+from termkin.ontology.schema import IS_FIRM, Tables
 from termkin.parallel import slices
 from termkin.retrieval.index import StaticIndex
 from termkin.retrieval.vectors import Vectors

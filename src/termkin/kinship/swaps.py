@@ -14,10 +14,10 @@ import numpy as np
 from termkin.arrays import Floats, Ints, Ragged
 from termkin.kinship.judge import Pairs
 from termkin.kinship.lexicon import bags_of
-from termkin.kinship.names import IS_FIRM
 from termkin.kinship.pool import MOST_NAMES, Pool
 from termkin.learning.swaps import SwapCounts
 from termkin.ontology import Ontology
+from termkin.ontology.schema import IS_FIRM
 
 _NAMES_OF_RELATIVES = 4
 _SIBLINGS_EACH = 6

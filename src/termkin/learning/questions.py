@@ -11,11 +11,11 @@ from termkin.arrays import Bools, Ints, Ragged
 from termkin.learning.held_out import reserved
 from termkin.learning.rewrites import narrows, no_trait, rewrite
 from termkin.ontology import Ontology, Scope
+from termkin.ontology.schema import IS_FIRM
 from termkin.results import Relation
 from termkin.storage import digest
 from termkin.text.normalise import normalise
 
-_IS_SAME = pl.col("scope").is_in([Scope.LABEL, Scope.EXACT, Scope.SYNONYM])
 _SMALL_BRANCH = 30
 _EXCLUDING = ("{} without {}", "{}, excluding {}", "{} not due to {}", "{} (no {})", "{} other than {}")
 
@@ -76,7 +76,7 @@ def curated_questions(kind: str, ontology: Ontology, pairs: pl.DataFrame) -> Que
 
 def without_their_terms(ontology: Ontology, whole: Ontology, pairs: pl.DataFrame) -> Questions:
     """Texts whose exact `term` is hidden, with its namesakes and their descendants. Its parents are right."""
-    terms, names = pairs["term"].to_numpy().astype(np.int64), whole.names.filter(_IS_SAME)
+    terms, names = pairs["term"].to_numpy().astype(np.int64), whole.names.filter(IS_FIRM)
     spellings = normalise(names["text"])
     namesakes = names["term"].filter(
         spellings.is_in(spellings.filter(np.isin(names["term"], terms)).implode())
@@ -98,8 +98,8 @@ def made_questions(ontology: Ontology, count: int, seed: int) -> Iterator[Questi
     is_reserved = reserved(ontology)
     seen = reduced(ontology, ~is_reserved)
     live = pl.Series(seen.live[ontology.names["term"].to_numpy()])
-    unseen = ontology.names.filter(is_reserved, live, _IS_SAME | (pl.col("scope") == Scope.NARROW))
-    known = ontology.names.filter(~is_reserved, live, _IS_SAME)
+    unseen = ontology.names.filter(is_reserved, live, IS_FIRM | (pl.col("scope") == Scope.NARROW))
+    known = ontology.names.filter(~is_reserved, live, IS_FIRM)
 
     def some(names: pl.DataFrame, share: float) -> pl.DataFrame:
         return names.sample(min(len(names), round(count * share)), shuffle=True, seed=rng.randrange(1 << 30))

@@ -18,6 +18,10 @@ class Scope(StrEnum):
     BROAD = "broad"
 
 
+IS_FIRM = pl.col("scope").is_in([Scope.LABEL, Scope.EXACT, Scope.SYNONYM])
+"""The names that mean the same as their term."""
+
+
 @dataclass(frozen=True)
 class Source:
     """Which ontology, and which release of it. `release` falls back on a digest of the file."""

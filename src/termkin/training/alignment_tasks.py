@@ -9,6 +9,7 @@ import polars as pl
 
 from termkin.arrays import Bools, Ints, Ragged, marked
 from termkin.kinship.judge import Pairs
+from termkin.learning.questions import flattened
 from termkin.learning.references import subsumptions
 from termkin.ontology import Ontology, Scope
 from termkin.ontology.pruning import pruned
@@ -97,10 +98,7 @@ class Task:
     def flattened(self) -> Self:
         """With only the judged classes in the source, and no links among them."""
         task = self.within(self.judged[0], np.ones(len(self.target), bool))
-        fingerprint = digest(task.source.fingerprint, "flat")
-        return replace(
-            task, source=replace(task.source, links=task.source.links.clear(), fingerprint=fingerprint)
-        )
+        return replace(task, source=flattened(task.source))
 
 
 def _around(ontology: Ontology, terms: Ints, rng: np.random.Generator) -> Bools:

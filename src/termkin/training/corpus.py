@@ -16,6 +16,7 @@ from termkin.learning.annotated import gathered, profiles_of
 from termkin.learning.pairs import Items
 from termkin.ontology import Scope
 from termkin.ontology.measures import Measure, Profiles
+from termkin.ontology.schema import IS_FIRM
 from termkin.storage import digest
 from termkin.training.material import Material
 
@@ -34,7 +35,7 @@ class Corpus:
     def of_terms(cls, material: Material, measure: str = "batet", under: Sequence[str] = ()) -> Self:
         """Each live term, worded by its label, its exact synonyms and the texts that were mapped to it."""
         ontology, chosen = material.ontology, Measure.parse(measure)
-        names = ontology.names.filter(pl.col("scope").is_in([Scope.LABEL, Scope.EXACT, Scope.SYNONYM]))
+        names = ontology.names.filter(IS_FIRM)
         names = names.filter(material.exclusions.allow(names["text"], names["scope"] == Scope.LABEL))
         names = pl.concat(rows.select("term", "text") for rows in (names, material.curated))
         allowed = ontology.live & (ontology.under(under) if under else True)

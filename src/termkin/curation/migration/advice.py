@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from termkin.curation.migration.outcomes import IS_FLAGGED, OUTCOMES, Outcome
-from termkin.kinship.names import IS_FIRM
 from termkin.mapping.mapper import LEAST_CONFIDENCE, Mapper
 from termkin.ontology import Ontology, Scope
 from termkin.ontology.identifiers import curies
+from termkin.ontology.schema import IS_FIRM
 from termkin.results import Relation, Status
 from termkin.retrieval.names import Names
 from termkin.text.normalise import normalise

@@ -16,7 +16,7 @@ from termkin.formats.mappings.file import Original
 from termkin.formats.mappings.lines import MIGRATION_COLUMNS
 from termkin.formats.mappings.omop import vocabularies_of
 from termkin.ontology import Ontology
-from termkin.results import Mappings, Status
+from termkin.results import Mappings, Status, tally
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +49,7 @@ class Migration:
         return {outcome: counts.get(outcome, 0) for outcome in Outcome}
 
     def summary(self) -> str:
-        counts = ", ".join(f"{count:,} {outcome}" for outcome, count in self.counts().items() if count)
+        counts = tally({outcome: count for outcome, count in self.counts().items() if count})
         return f"{counted(len(self), 'row')}: {counts}"
 
     def mappings(self) -> Mappings:
