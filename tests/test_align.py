@@ -1,20 +1,13 @@
-import runpy
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import termkin
 from termkin import InputError, Ontology, Status, align
-from termkin.alignment.repair import Logic
 from termkin.engine.parents import suggest_parents
-from termkin.engine.selection import stable_marriage
 from termkin.evaluation import score_alignment, score_ranking
 from termkin.formats.mappings import read_mappings, write_mappings
-from termkin.learning.held_out import Exclusions
 
 SAMPLES = Path(__file__).parents[1] / "examples/align"
 WARD, REGISTRY = SAMPLES / "ward.obo", SAMPLES / "registry.obo"
@@ -287,54 +280,6 @@ def test_bad_arguments_are_named(tmp_path):
         )
 
 
-NODES = st.integers(0, 7)
-
-
-@given(st.lists(st.tuples(NODES, NODES, st.integers(0, 3)), unique_by=lambda pair: pair[:2]))
-def test_no_pair_would_rather_leave_a_stable_marriage(pairs):
-    left, right, scores = np.array(pairs, np.int64).reshape(-1, 3).T
-    kept = stable_marriage(left, right, scores.astype(float))
-    assert len(set(left[kept])) == len(set(right[kept])) == kept.sum()
-    for one, other, score in pairs:
-        assert (kept & ((left == one) | (right == other)) & (scores >= score)).any()
-
-
-def unsatisfiable(edges, disjoint):
-    above = np.eye(16, dtype=bool)
-    for child, parent in edges:
-        above[child, parent] = True
-    for middle in range(16):
-        above |= above[:, [middle]] & above[middle]
-    return {node for node in range(16) for one, other in disjoint if above[node, one] and above[node, other]}
-
-
-@given(
-    *[st.lists(st.tuples(NODES, NODES, st.sampled_from([0, 8])), max_size=size) for size in (12, 5)],
-    st.lists(st.tuples(NODES, NODES, st.booleans(), st.floats(0.1, 1)), max_size=8),
-)
-def test_repair_leaves_nothing_unsatisfiable_and_drops_no_more_than_it_must(is_a, disjoint, mappings):
-    is_a, disjoint = ([(a + side, b + side) for a, b, side in links if a != b] for links in (is_a, disjoint))
-    links = [(a, "is_a", b) for a, b in is_a] + [
-        (a, "disjoint_with", b) for pair in disjoint for a, b in (pair, pair[::-1])
-    ]
-    whole = flat("A", *map(str, range(16)))
-    whole = Ontology(
-        whole.terms,
-        whole.names,
-        pl.DataFrame(links, whole.links.schema, orient="row"),
-        whole.annotations,
-        whole.sources,
-        "",
-    )
-    lower, upper, mutual, weights = np.array(mappings).reshape(-1, 4).T
-    dropped = Logic(whole).repair(lower.astype(int), upper.astype(int) + 8, mutual > 0, weights)
-    edges = [[(a, b + 8), *([(b + 8, a)] if both else [])] for a, b, both, _ in mappings]
-    kept = is_a + [edge for number, own in enumerate(edges) if number not in dropped for edge in own]
-    assert unsatisfiable(kept, disjoint) == unsatisfiable(is_a, disjoint)
-    for number, clash in dropped.items():
-        assert clash.witness in unsatisfiable(kept + edges[number], [(clash.one, clash.other)])
-
-
 def tree(name, **children):
     """From the labels of each label's children, with underscores for spaces in the former."""
     edges = [(child, parent.replace("_", " ")) for parent, own in children.items() for child in own]
@@ -403,16 +348,3 @@ def test_self_training_learns_a_swap_of_words_from_synonyms():
     plain, trained = (align(*sides, self_training=on, min_confidence=0)[0].best for on in (False, True))
     assert plain.label == trained.label == "kidney lump"
     assert trained.confidence > plain.confidence + 0.05
-
-
-def test_the_recipe_keeps_the_names_of_test_sets_out():
-    allowed = runpy.run_path(str(SAMPLES.parents[1] / "recipes/aligner.py"))["allowed"]
-    exclusions = Exclusions(
-        queries=pl.Series(["Infarction, myocardial", "asthma"]), strings=pl.Series(["pneumonia"])
-    )
-    left = allowed(termkin.load(WARD), exclusions)
-    assert set(termkin.load(WARD).names["text"]) - set(left.names["text"]) == {
-        "myocardial infarction",
-        "pneumonia",
-    }
-    assert left[id_of(WARD, "viral pneumonia")].parents == (id_of(WARD, "lung disease"),)

@@ -1,3 +1,4 @@
+import csv
 import gzip
 import shutil
 from pathlib import Path
@@ -12,6 +13,7 @@ from termkin import InputError, Ontology
 from termkin.evaluation.insertion import score_insertion
 from termkin.evaluation.releases import new_names
 from termkin.formats.mappings import read_mappings
+from termkin.formats.ontologies.additions import write_template
 from termkin.insertion.applying import Update
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -201,3 +203,11 @@ def test_the_measures_of_an_insertion(tmp_path):
             "recall at 5": 2 / 3,
         }
     )
+
+
+def test_a_robot_template_doubles_backslashes(tmp_path):
+    name = {"text": "x\\y", "scope": "exact", "status": "accept", "id": "TOY:1", "term": 0, "parent": -1}
+    terms = Ontology.from_frames(pl.DataFrame({"id": "TOY:1", "text": "a", "scope": "label"}))
+    write_template(pl.DataFrame(name), terms, tmp_path / "out.tsv")
+    rows = list(csv.DictReader((tmp_path / "out.tsv").read_text("utf-8-sig").splitlines(), delimiter="\t"))
+    assert rows[1]["exact_synonym"] == "x\\\\y"

@@ -17,7 +17,6 @@ from hypothesis import strategies as st
 
 from termkin.errors import InputError
 from termkin.formats.mappings import FORMATS, check_output, read_mapping_file, read_mappings, write_mappings
-from termkin.formats.ontologies.additions import write_template
 from termkin.formats.tables import read_table
 from termkin.ontology import Ontology, Source
 from termkin.results import ANSWER_SCHEMA, DECISION_SCHEMA, MATCH_SCHEMA, Mappings
@@ -417,12 +416,6 @@ def test_round_trip(tmp_path_factory, name, texts, label):
     assert read_mappings(path).select("text", "label", "status").rows() == [
         (text, label, "review") for text in texts
     ]
-
-
-def test_a_robot_template_doubles_backslashes(tmp_path):
-    name = {"text": "x\\y", "scope": "exact", "status": "accept", "id": "TOY:1", "term": 0, "parent": -1}
-    write_template(pl.DataFrame(name), TERMS, tmp_path / "out.tsv")
-    assert rows_of(tmp_path / "out.tsv", "\t")[1]["exact_synonym"] == "x\\\\y"
 
 
 def test_a_failed_write_leaves_the_earlier_output_whole(tmp_path):
