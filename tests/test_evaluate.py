@@ -3,10 +3,10 @@ import logging
 import numpy as np
 import polars as pl
 import pytest
+from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from typer.testing import CliRunner
 
 from termkin import InputError, Mappings, TermkinWarning
 from termkin.cli import app

@@ -19,7 +19,6 @@ from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
-from typer.main import get_command
 
 from termkin.cli import app
 from termkin.formats.ontologies.download import ADDRESSES
@@ -150,7 +149,7 @@ def test_the_examples_print_what_is_shown(page, tmp_path, monkeypatch):
 def test_the_commands_that_are_not_run_have_real_options(page):
     scripts = "".join(block.content for block in tokens(page) if block.info == "sh")
     for line in re.findall(r"\btermkin ([a-z][^|&#\n]*)", scripts):
-        command, words = get_command(app), shlex.split(line)
+        command, words = app, shlex.split(line)
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         options = {name for option in command.params for name in (*option.opts, *option.secondary_opts)}

@@ -110,7 +110,7 @@ def test_a_run_leaves_no_telemetry_or_other_trace_outside_the_cache(tmp_path):
 
 
 def test_help_loads_no_numerical_library():
-    check = "import sys, termkin.cli; sys.exit(bool({'numpy', 'polars', 'rich'} & set(sys.modules)))"
+    check = "import sys, termkin.cli; sys.exit(bool({'numpy', 'polars'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
 
 

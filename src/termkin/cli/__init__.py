@@ -5,9 +5,8 @@ import gc
 import logging
 import sys
 import warnings
-from typing import Annotated
 
-import typer
+import click
 
 from termkin._version import __version__
 from termkin.cli.align import align
@@ -22,34 +21,20 @@ from termkin.cli.serve import serve
 from termkin.cli.train import train
 from termkin.errors import TermkinError
 
-app = typer.Typer(
-    help="Tell which biomedical terms mean the same thing.",
-    no_args_is_help=True,
-    add_completion=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_InOrder,
+    commands=[map_texts, align, insert, compare, review, serve, migrate, evaluate, train, dataset],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
 )
-app.command("map")(map_texts)
-for command in (align, insert, compare, review, serve, migrate, evaluate):
-    app.command()(command)
-app.add_typer(train, name="train")
-app.add_typer(dataset, name="dataset")
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"termkin {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
-    pass
+@click.version_option(__version__, message="termkin %(version)s")
+def app() -> None:
+    """Tell which biomedical terms mean the same thing."""
 
 
 def main() -> None:

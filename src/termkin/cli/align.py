@@ -2,49 +2,61 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from click import argument, command, option
 
-from termkin.cli.options import Cluster, Device, Format, Known, Output
+from termkin.cli import options
 
 log = logging.getLogger("termkin")
 _SHOWN = 5
 
 
+@command()
+@argument("ontologies", nargs=-1, required=True, metavar="A B [C ...]", help="Files, addresses or names.")
+@options.output
+@option(
+    "--background",
+    multiple=True,
+    metavar="ONTOLOGY",
+    help="Its synonyms and cross-references may link classes.",
+)
+@options.known
+@option("--subsumption", is_flag=True, help="Also find parents for classes that have no equivalent.")
+@option("--children", is_flag=True, help="Find parents, and children as well.")
+@option(
+    "--candidates", type=Path, metavar="FILE", help="Rank only these: a table of SrcEntity and TgtCandidates."
+)
+@option("--many-to-many", is_flag=True, help="Let a class have several equivalents.")
+@option("--repair/--no-repair", default=True, help="Drop mappings that would make a class unsatisfiable.")
+@option("--self-training", is_flag=True, help="Judge equivalents also by the ontologies' own swaps of words.")
+@option("--top", default=1, metavar="K", help="How many terms to list for each class.")
+@option(
+    "--min-confidence",
+    type=float,
+    metavar="P",
+    help="Below this, no mapping. [default: 0.45, and 0.25 for parents]",
+)
+@option("--model", type=Path, metavar="FOLDER", help="A static encoder from termkin train.")
+@options.format
+@options.device
+@options.cluster
 def align(
-    ontologies: Annotated[list[str], Argument(metavar="A B [C ...]", help="Files, addresses or names.")],
-    output: Output = None,
-    background: Annotated[
-        list[str] | None,
-        Option(metavar="ONTOLOGY", help="Its synonyms and cross-references may link classes."),
-    ] = None,
-    known: Known = None,
-    subsumption: Annotated[
-        bool, Option("--subsumption", help="Also find parents for classes that have no equivalent.")
-    ] = False,
-    children: Annotated[bool, Option("--children", help="Find parents, and children as well.")] = False,
-    candidates: Annotated[
-        Path | None, Option(metavar="FILE", help="Rank only these: a table of SrcEntity and TgtCandidates.")
-    ] = None,
-    many_to_many: Annotated[
-        bool, Option("--many-to-many", help="Let a class have several equivalents.")
-    ] = False,
-    repair: Annotated[bool, Option(help="Drop mappings that would make a class unsatisfiable.")] = True,
-    self_training: Annotated[
-        bool, Option("--self-training", help="Judge equivalents also by the ontologies' own swaps of words.")
-    ] = False,
-    top: Annotated[int, Option(metavar="K", help="How many terms to list for each class.")] = 1,
-    min_confidence: Annotated[
-        float | None,
-        Option(metavar="P", help="Below this, no mapping. [default: 0.45, and 0.25 for parents]"),
-    ] = None,
-    model: Annotated[
-        Path | None, Option(metavar="FOLDER", help="A static encoder from termkin train.")
-    ] = None,
-    format: Format = None,
-    device: Device = "cpu",
-    cluster: Cluster = None,
+    ontologies: tuple[str, ...],
+    output: Path | None,
+    background: tuple[str, ...],
+    known: tuple[Path, ...],
+    subsumption: bool,
+    children: bool,
+    candidates: Path | None,
+    many_to_many: bool,
+    repair: bool,
+    self_training: bool,
+    top: int,
+    min_confidence: float | None,
+    model: Path | None,
+    format: str | None,
+    device: str,
+    cluster: str | None,
 ) -> None:
     """Find the equivalent classes of two or more ontologies."""
     from termkin.alignment import aligning
@@ -53,11 +65,11 @@ def align(
     from termkin.formats.tables.writing import open_output
     from termkin.results import tally
 
-    check_output(output, [*ontologies, *(background or ()), *(known or ()), candidates, model], format)
+    check_output(output, [*ontologies, *background, *known, candidates, model], format)
     result = aligning.align(
         *ontologies,
-        background=background or (),
-        known=known or (),
+        background=background,
+        known=known,
         subsumption=subsumption,
         children=children,
         candidates=candidates,

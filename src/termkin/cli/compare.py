@@ -4,11 +4,10 @@ import logging
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from click import argument, command, option
 
-from termkin.cli.options import Device, Format, Method, MinScore, Model, Output, Pooling, Sheet, Via
+from termkin.cli import options
 from termkin.errors import InputError
 
 log = logging.getLogger("termkin")
@@ -24,50 +23,70 @@ _FORMS = {
 }
 
 
-def _columns(flag: str, help: str) -> object:
-    return Option(flag, metavar="NAME", help=f"{help} Repeat it where the files differ.")
+def _columns(flag: str, help: str) -> options.Decorator:
+    return option(flag, multiple=True, metavar="NAME", help=f"{help} Repeat it where the files differ.")
 
 
+@command()
+@argument(
+    "sources",
+    nargs=-1,
+    required=True,
+    type=Path,
+    metavar="A [B ...]",
+    help="One list gives neighbours, two give matches, and more give a concept-by-cohort table.",
+)
+@option("--text", multiple=True, metavar="TEXT", help="Recommend the traits of A most like this.")
+@option("--pairs", is_flag=True, help="Score the first two columns of A.")
+@option("--matrix", is_flag=True, help="Write the similarity of every pair.")
+@option("--groups", is_flag=True, help="Group the duplicates of A, or several lists' concepts.")
+@option("--one-to-one", is_flag=True, help="Use each row of B at most once.")
+@options.via
+@options.output
+@options.format
+@option("--plot", type=Path, metavar="FILE", help="Also draw a heat map: .png, .svg, .pdf or .html.")
+@_columns("--column", "The column that holds the texts.")
+@_columns("--context", "A column of descriptions.")
+@_columns("--code-column", "The variables' ids.")
+@_columns("--unit-column", "Their units.")
+@_columns("--coding-column", "Their answer codings.")
+@options.sheet
+@option("--top", type=int, metavar="K", help="How many to list for each. [default: 1 match, 5 neighbours]")
+@option(
+    "--min-confidence",
+    type=float,
+    metavar="P",
+    help="Below this, none fits; 0 never abstains. [default: 0.45]",
+)
+@options.min_score
+@options.method
+@options.model
+@options.pooling
+@options.device
 def compare(
-    sources: Annotated[
-        list[Path],
-        Argument(
-            metavar="A [B ...]",
-            help="One list gives neighbours, two give matches, and more give a concept-by-cohort table.",
-        ),
-    ],
-    text: Annotated[
-        list[str] | None, Option("--text", metavar="TEXT", help="Recommend the traits of A most like this.")
-    ] = None,
-    pairs: Annotated[bool, Option("--pairs", help="Score the first two columns of A.")] = False,
-    matrix: Annotated[bool, Option("--matrix", help="Write the similarity of every pair.")] = False,
-    groups: Annotated[
-        bool, Option("--groups", help="Group the duplicates of A, or several lists' concepts.")
-    ] = False,
-    one_to_one: Annotated[bool, Option("--one-to-one", help="Use each row of B at most once.")] = False,
-    via: Via = None,
-    output: Output = None,
-    format: Format = None,
-    plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Also draw a heat map: .png, .svg, .pdf or .html.")
-    ] = None,
-    column: Annotated[list[str] | None, _columns("--column", "The column that holds the texts.")] = None,
-    context: Annotated[list[str] | None, _columns("--context", "A column of descriptions.")] = None,
-    code_column: Annotated[list[str] | None, _columns("--code-column", "The variables' ids.")] = None,
-    unit_column: Annotated[list[str] | None, _columns("--unit-column", "Their units.")] = None,
-    coding_column: Annotated[list[str] | None, _columns("--coding-column", "Their answer codings.")] = None,
-    sheet: Sheet = None,
-    top: Annotated[
-        int | None, Option(metavar="K", help="How many to list for each. [default: 1 match, 5 neighbours]")
-    ] = None,
-    min_confidence: Annotated[
-        float | None, Option(metavar="P", help="Below this, none fits; 0 never abstains. [default: 0.45]")
-    ] = None,
-    min_score: MinScore = None,
-    method: Method = "default",
-    model: Model = None,
-    pooling: Pooling = None,
-    device: Device = "cpu",
+    sources: tuple[Path, ...],
+    text: tuple[str, ...],
+    pairs: bool,
+    matrix: bool,
+    groups: bool,
+    one_to_one: bool,
+    via: str | None,
+    output: Path | None,
+    format: str | None,
+    plot: Path | None,
+    column: tuple[str, ...],
+    context: tuple[str, ...],
+    code_column: tuple[str, ...],
+    unit_column: tuple[str, ...],
+    coding_column: tuple[str, ...],
+    sheet: str | None,
+    top: int | None,
+    min_confidence: float | None,
+    min_score: float | None,
+    method: str,
+    model: str | None,
+    pooling: str | None,
+    device: str,
 ) -> None:
     """Match traits to traits, and measure how similar they are."""
     from termkin.comparison import Comparer, Traits
@@ -81,16 +100,16 @@ def compare(
     from termkin.results import tally
 
     forms = {"--pairs": pairs, "--matrix": matrix, "--text": text, "--groups": groups}
-    options = {"--top": top, "--min-confidence": min_confidence, "--min-score": min_score, "--plot": plot}
-    others = {"--one-to-one": one_to_one or None, "--context": context, "--format": format}
-    form = _form(len(sources), forms, options | others)
+    given = {"--top": top, "--min-confidence": min_confidence, "--min-score": min_score, "--plot": plot}
+    others = {"--one-to-one": one_to_one or None, "--context": context or None, "--format": format}
+    form = _form(len(sources), forms, given | others)
     inputs = [*sources, via, model]
 
     def comparer() -> Comparer:
         return Comparer(via=via, method=method, model=model, pooling=pooling, device=device)
 
     if pairs:
-        table, left, right = read_pairs(sources[0], column or (), sheet)
+        table, left, right = read_pairs(sources[0], column, sheet)
         check_table(output, inputs, len(table))
         write_table([appended(table, comparer().pairs(left, right))], output)
         log.info("Scored %s of %r and %r", counted(len(table), "pair"), left.name, right.name)
@@ -98,7 +117,7 @@ def compare(
 
     named = {"text": column, "context": context, "id": code_column}
     named |= {"unit": unit_column, "coding": coding_column}
-    lists = read_lists(sources, {field: names or () for field, names in named.items()}, sheet)
+    lists = read_lists(sources, named, sheet)
     lists = [Traits.of(text, name="--text"), *lists] if text else lists
     a, b = lists[0], lists[1] if len(lists) > 1 else None
     if form in ("--matrix", "--groups"):
@@ -136,7 +155,7 @@ def compare(
         engine.heat_map(*drawn).write(plot)
 
 
-def _form(files: int, forms: Mapping[str, object], options: Mapping[str, object]) -> str:
+def _form(files: int, forms: Mapping[str, object], given: Mapping[str, object]) -> str:
     asked = [name for name, value in forms.items() if value]
     if len(asked) > 1:
         raise InputError(f"give either {asked[0]} or {asked[1]}, not both")
@@ -145,6 +164,6 @@ def _form(files: int, forms: Mapping[str, object], options: Mapping[str, object]
     name = form if asked or files < 3 else "a table of cohorts"
     if files > most:
         raise InputError(f"{name} takes {'one file' if most == 1 else 'one file or two'}, not {files}")
-    if wrong := [option for option in useless.split() if options[option] is not None]:
+    if wrong := [flag for flag in useless.split() if given[flag] is not None]:
         raise InputError(f"{wrong[0]} does not apply to {name}")
     return form

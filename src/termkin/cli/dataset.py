@@ -2,36 +2,46 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option, Typer
+from click import Group, IntRange, argument, option
 
+from termkin.cli import options
 from termkin.cli.insert import releases
-from termkin.cli.options import Column, Seed
 from termkin.errors import InputError
 
-dataset = Typer(help="Build benchmark tasks from ontologies.", no_args_is_help=True)
+dataset = Group("dataset", help="Build benchmark tasks from ontologies.")
 
 
 @dataset.command()
+@argument("source", metavar="SOURCE", help="A file, an address or a name.")
+@argument("target", metavar="TARGET")
+@option("--output", "-o", required=True, type=Path, metavar="FOLDER", help="A new folder for the tasks.")
+@option(
+    "--known",
+    multiple=True,
+    type=Path,
+    metavar="MAPPINGS",
+    help="Exact mappings between the two, or from a hub to each.",
+)
+@option("--via", metavar="ONTOLOGY", help="A hub whose cross-references are exact mappings.")
+@option("--under", multiple=True, metavar="ID", help="Keep only this branch.")
+@option("--classes", type=Path, metavar="FILE", help="Keep only the classes listed here.")
+@options.column
+@option(
+    "--negatives", default=100, type=IntRange(1, 1000), metavar="N", help="Wrong candidates for each answer."
+)
+@options.seed
 def matching(
-    source: Annotated[str, Argument(metavar="SOURCE", help="A file, an address or a name.")],
-    target: Annotated[str, Argument(metavar="TARGET")],
-    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="A new folder for the tasks.")],
-    known: Annotated[
-        list[Path] | None,
-        Option(metavar="MAPPINGS", help="Exact mappings between the two, or from a hub to each."),
-    ] = None,
-    via: Annotated[
-        str | None, Option(metavar="ONTOLOGY", help="A hub whose cross-references are exact mappings.")
-    ] = None,
-    under: Annotated[list[str] | None, Option(metavar="ID", help="Keep only this branch.")] = None,
-    classes: Annotated[Path | None, Option(metavar="FILE", help="Keep only the classes listed here.")] = None,
-    column: Column = None,
-    negatives: Annotated[
-        int, Option(min=1, max=1000, metavar="N", help="Wrong candidates for each answer.")
-    ] = 100,
-    seed: Seed = 0,
+    source: str,
+    target: str,
+    output: Path,
+    known: tuple[Path, ...],
+    via: str | None,
+    under: tuple[str, ...],
+    classes: Path | None,
+    column: str | None,
+    negatives: int,
+    seed: int,
 ) -> None:
     """Equivalence and subsumption tasks in Bio-ML's layout."""
     from termkin.evaluation.datasets import build_task
@@ -40,9 +50,9 @@ def matching(
         source,
         target,
         output,
-        known=known or (),
+        known=known,
         via=via,
-        under=under or (),
+        under=under,
         classes=_ids(classes, column) if classes else (),
         negatives=negatives,
         seed=seed,
@@ -66,4 +76,4 @@ def _ids(file: Path, column: str | None) -> list[str]:
     return ids
 
 
-dataset.command()(releases)
+dataset.add_command(releases)

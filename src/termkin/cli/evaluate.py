@@ -1,43 +1,57 @@
 """`termkin evaluate`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from typer import Argument, Option
+from click import Choice, argument, command, option
 
-from termkin.cli.options import Column, Output
+from termkin.cli import options
 from termkin.errors import InputError
 
 
+@command()
+@argument(
+    "mappings", nargs=-1, required=True, type=Path, metavar="MAPPINGS...", help="One file for each system."
+)
+@option("--gold", required=True, type=Path, metavar="FILE", help="The right answers.")
+@option(
+    "--via",
+    multiple=True,
+    metavar="ONTOLOGY",
+    help="Follow ids to its live terms, and measure nearness in it. For an alignment, give both.",
+)
+@option(
+    "--known",
+    multiple=True,
+    type=Path,
+    metavar="MAPPINGS",
+    help="An alignment's training pairs, which are not scored.",
+)
+@option(
+    "--task",
+    type=Choice(["map", "align", "rank", "insert", "compare"]),
+    help="[default: told from the files]",
+)
+@option("--original-ids", is_flag=True, help="Compare ids as they are written, even with --via.")
+@options.column
+@option("--id-column", metavar="NAME", help="The systems' column of term ids.")
+@option("--gold-column", metavar="NAME", help="The gold's column of term ids.")
+@option("--gold-text-column", metavar="NAME", help="The gold's column of texts, if it is not --column.")
+@options.output
+@option("--report", type=Path, metavar="FILE", help="Also write an HTML page with plots.")
 def evaluate(
-    mappings: Annotated[list[Path], Argument(metavar="MAPPINGS...", help="One file for each system.")],
-    gold: Annotated[Path, Option(metavar="FILE", help="The right answers.")],
-    via: Annotated[
-        list[str] | None,
-        Option(
-            metavar="ONTOLOGY",
-            help="Follow ids to its live terms, and measure nearness in it. For an alignment, give both.",
-        ),
-    ] = None,
-    known: Annotated[
-        list[Path] | None,
-        Option(metavar="MAPPINGS", help="An alignment's training pairs, which are not scored."),
-    ] = None,
-    task: Annotated[
-        Literal["map", "align", "rank", "insert", "compare"] | None,
-        Option(help="[default: told from the files]"),
-    ] = None,
-    original_ids: Annotated[
-        bool, Option("--original-ids", help="Compare ids as they are written, even with --via.")
-    ] = False,
-    column: Column = None,
-    id_column: Annotated[str | None, Option(metavar="NAME", help="The systems' column of term ids.")] = None,
-    gold_column: Annotated[str | None, Option(metavar="NAME", help="The gold's column of term ids.")] = None,
-    gold_text_column: Annotated[
-        str | None, Option(metavar="NAME", help="The gold's column of texts, if it is not --column.")
-    ] = None,
-    output: Output = None,
-    report: Annotated[Path | None, Option(metavar="FILE", help="Also write an HTML page with plots.")] = None,
+    mappings: tuple[Path, ...],
+    gold: Path,
+    via: tuple[str, ...],
+    known: tuple[Path, ...],
+    task: Literal["map", "align", "rank", "insert", "compare"] | None,
+    original_ids: bool,
+    column: str | None,
+    id_column: str | None,
+    gold_column: str | None,
+    gold_text_column: str | None,
+    output: Path | None,
+    report: Path | None,
 ) -> None:
     """Score any system's mappings against gold, and compare systems."""
     from termkin.evaluation import evaluating, tasks
@@ -48,7 +62,7 @@ def evaluate(
     from termkin.mapping.report import check_report
     from termkin.ontology import Ontology
 
-    inputs = [*mappings, gold, *(via or ()), *(known or ())]
+    inputs: list[Path | str] = [*mappings, gold, *via, *known]
     check_table(output, inputs)
     if report:
         check_report(report, inputs)
@@ -57,7 +71,7 @@ def evaluate(
     task = task or tasks.task_of(files[0], truth)
     if (report and task != "map") or (known and task != "align"):
         raise InputError(f"--report is for the task map and --known for align, and this task is {task}")
-    ontologies = list(map(load, via or ()))
+    ontologies = list(map(load, via))
     if task == "map":
         ontology = Ontology.merge(ontologies) if ontologies else None
         result = evaluating.evaluate(files, truth, via=ontology, original_ids=original_ids)
@@ -65,7 +79,7 @@ def evaluate(
         if report:
             write_report(result, report)
     else:
-        table = tasks.measure(task, evaluating.named(files), truth, ontologies, list(map(Input, known or ())))
+        table = tasks.measure(task, evaluating.named(files), truth, ontologies, list(map(Input, known)))
         text = tasks.measures_as_text(table)
     if output:
         write_table([table], output)

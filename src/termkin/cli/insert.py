@@ -2,11 +2,11 @@
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Option
+from click import argument, command, option
 
-from termkin.cli.options import Cluster, Column, Device, Known, Output, Sheet, Top
+from termkin.cli import options
 
 if TYPE_CHECKING:
     from termkin.results import Mappings
@@ -14,49 +14,70 @@ if TYPE_CHECKING:
 log = logging.getLogger("termkin")
 
 
+@command()
+@argument("source", metavar="INPUT", help="A table, a list, or atoms in RRF; - is standard input.")
+@option("--into", required=True, metavar="VOCABULARY", help="An ontology, an RRF folder or a table of names.")
+@options.output
+@options.column
+@options.sheet
+@option(
+    "--code-column", metavar="NAME", help="Codes in the names' source. Names that share one are synonyms."
+)
+@option("--source-column", metavar="NAME", help="Which source each code is from.")
+@option("--type-column", metavar="NAME", help="The names' semantic types.")
+@options.top
+@option(
+    "--min-confidence",
+    type=float,
+    metavar="P",
+    help="Below this, a name is new. [default: the likeliest answer]",
+)
+@option(
+    "--new-share", type=float, metavar="P", help="The share of names expected to be new. [default: estimated]"
+)
+@option(
+    "--sampling",
+    default="balanced",
+    metavar="NAME",
+    help="Of the held-out joins and new names: balanced or stratified.",
+)
+@options.known
+@option(
+    "--via",
+    multiple=True,
+    metavar="ONTOLOGY",
+    help="Another vocabulary, whose synonyms may stand for parts of a name.",
+)
+@option("--model", type=Path, metavar="PATH", help="A folder from termkin train that holds a static encoder.")
+@option(
+    "--apply",
+    type=Path,
+    metavar="PATH",
+    help="Also write an updated copy, or for an ontology a ROBOT template.",
+)
+@option("--edges", type=Path, metavar="FILE", help="The edge table of a table of names.")
+@options.device
+@options.cluster
 def insert(
-    source: Annotated[
-        str, Argument(metavar="INPUT", help="A table, a list, or atoms in RRF; - is standard input.")
-    ],
-    into: Annotated[
-        str, Option(metavar="VOCABULARY", help="An ontology, an RRF folder or a table of names.")
-    ],
-    output: Output = None,
-    column: Column = None,
-    sheet: Sheet = None,
-    code_column: Annotated[
-        str | None,
-        Option(metavar="NAME", help="Codes in the names' source. Names that share one are synonyms."),
-    ] = None,
-    source_column: Annotated[
-        str | None, Option(metavar="NAME", help="Which source each code is from.")
-    ] = None,
-    type_column: Annotated[str | None, Option(metavar="NAME", help="The names' semantic types.")] = None,
-    top: Top = 1,
-    min_confidence: Annotated[
-        float | None, Option(metavar="P", help="Below this, a name is new. [default: the likeliest answer]")
-    ] = None,
-    new_share: Annotated[
-        float | None, Option(metavar="P", help="The share of names expected to be new. [default: estimated]")
-    ] = None,
-    sampling: Annotated[
-        str, Option(metavar="NAME", help="Of the held-out joins and new names: balanced or stratified.")
-    ] = "balanced",
-    known: Known = None,
-    via: Annotated[
-        list[str] | None,
-        Option(metavar="ONTOLOGY", help="Another vocabulary, whose synonyms may stand for parts of a name."),
-    ] = None,
-    model: Annotated[
-        Path | None, Option(metavar="PATH", help="A folder from termkin train that holds a static encoder.")
-    ] = None,
-    apply: Annotated[
-        Path | None,
-        Option(metavar="PATH", help="Also write an updated copy, or for an ontology a ROBOT template."),
-    ] = None,
-    edges: Annotated[Path | None, Option(metavar="FILE", help="The edge table of a table of names.")] = None,
-    device: Device = "cpu",
-    cluster: Cluster = None,
+    source: str,
+    into: str,
+    output: Path | None,
+    column: str | None,
+    sheet: str | None,
+    code_column: str | None,
+    source_column: str | None,
+    type_column: str | None,
+    top: int,
+    min_confidence: float | None,
+    new_share: float | None,
+    sampling: str,
+    known: tuple[Path, ...],
+    via: tuple[str, ...],
+    model: Path | None,
+    apply: Path | None,
+    edges: Path | None,
+    device: str,
+    cluster: str | None,
 ) -> None:
     """Say which concept each new name joins, or that it is a new one."""
     from termkin.formats.mappings import check_output, write_mappings
@@ -66,7 +87,7 @@ def insert(
     from termkin.insertion.reading import NewNames
 
     names = NewNames.read(source, column, sheet, code_column, source_column, type_column)
-    others = [source, model, *(known or ()), *(via or ())]
+    others = [source, model, *known, *via]
     inputs = [*others, into, edges, *companions.beside(Path(into)).values()]
     check_output(output, inputs, rows=len(names.table.frame))
     update = Update(into, apply, edges=edges, spared=[*others, output]) if apply else None
@@ -79,8 +100,8 @@ def insert(
         min_confidence=min_confidence,
         new_share=new_share,
         sampling=sampling,
-        known=known or (),
-        via=via or (),
+        known=known,
+        via=via,
         model=model,
         device=device,
         cluster=cluster,
@@ -103,10 +124,14 @@ def _summarise(proposal: "Mappings") -> None:
     )
 
 
+@command()
+@argument("old", metavar="OLD", help="The earlier release: a file, a folder or an address.")
+@argument("new", metavar="NEW", help="The later release.")
+@option("--output", "-o", required=True, type=Path, metavar="FOLDER", help="A new folder for the task.")
 def releases(
-    old: Annotated[str, Argument(metavar="OLD", help="The earlier release: a file, a folder or an address.")],
-    new: Annotated[str, Argument(metavar="NEW", help="The later release.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="A new folder for the task.")],
+    old: str,
+    new: str,
+    output: Path,
 ) -> None:
     """An insertion task from two releases of a vocabulary."""
     from termkin.evaluation.insertion import NEW

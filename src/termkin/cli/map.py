@@ -5,81 +5,88 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from click import argument, command, option
 
-from termkin.cli.options import (
-    Cluster,
-    Column,
-    Device,
-    Format,
-    Known,
-    Method,
-    MinScore,
-    Model,
-    Output,
-    Pooling,
-    Prefer,
-    Sheet,
-    To,
-    Top,
-    Under,
-)
+from termkin.cli import options
 from termkin.errors import InputError
 
 log = logging.getLogger("termkin")
 
 
+@command("map")
+@options.to
+@argument(
+    "source", required=False, metavar="[INPUT]", help="A table or a list of texts; - is standard input."
+)
+@option("--text", multiple=True, metavar="TEXT", help="A text to map, in place of INPUT.")
+@options.output
+@options.column
+@options.sheet
+@option("--context", metavar="COLUMN", help="Descriptions that settle an ambiguous name.")
+@options.top
+@option(
+    "--min-confidence",
+    type=float,
+    metavar="P",
+    help="Below this, none fits; 0 never abstains. [default: 0.05]",
+)
+@options.min_score
+@options.under
+@options.prefer
+@options.known
+@options.method
+@options.model
+@options.pooling
+@options.device
+@options.cluster
+@options.format
+@option("--code-column", metavar="NAME", help="Your own codes, for SSSOM, FHIR, OMOP and text2term output.")
+@option(
+    "--source-vocabulary", default="termkin", metavar="NAME", help="Your vocabulary's id, for OMOP output."
+)
+@option("--report", type=Path, metavar="FILE", help="Also write an HTML summary.")
+@option("--edges", type=Path, metavar="FILE", help="The edge table of the first ontology's term table.")
+@option(
+    "--source",
+    "source_filter",
+    multiple=True,
+    metavar="NAME",
+    help="Of UMLS or OMOP, read only this vocabulary.",
+)
+@option(
+    "--type", "type_filter", multiple=True, metavar="NAME", help="Read only this semantic type or domain."
+)
+@option("--language", metavar="CODE", help="The language of the names. [default: en]")
+@option("--refresh", is_flag=True, help="Download the ontology's newest release.")
 def map_texts(
-    to: To,
-    source: Annotated[
-        str | None, Argument(metavar="INPUT", help="A table or a list of texts; - is standard input.")
-    ] = None,
-    text: Annotated[
-        list[str] | None, Option("--text", metavar="TEXT", help="A text to map, in place of INPUT.")
-    ] = None,
-    output: Output = None,
-    column: Column = None,
-    sheet: Sheet = None,
-    context: Annotated[
-        str | None, Option(metavar="COLUMN", help="Descriptions that settle an ambiguous name.")
-    ] = None,
-    top: Top = 1,
-    min_confidence: Annotated[
-        float | None, Option(metavar="P", help="Below this, none fits; 0 never abstains. [default: 0.05]")
-    ] = None,
-    min_score: MinScore = None,
-    under: Under = None,
-    prefer: Prefer = None,
-    known: Known = None,
-    method: Method = "default",
-    model: Model = None,
-    pooling: Pooling = None,
-    device: Device = "cpu",
-    cluster: Cluster = None,
-    format: Format = None,
-    code_column: Annotated[
-        str | None, Option(metavar="NAME", help="Your own codes, for SSSOM, FHIR, OMOP and text2term output.")
-    ] = None,
-    source_vocabulary: Annotated[
-        str, Option(metavar="NAME", help="Your vocabulary's id, for OMOP output.")
-    ] = "termkin",
-    report: Annotated[Path | None, Option(metavar="FILE", help="Also write an HTML summary.")] = None,
-    edges: Annotated[
-        Path | None, Option(metavar="FILE", help="The edge table of the first ontology's term table.")
-    ] = None,
-    source_filter: Annotated[
-        list[str] | None,
-        Option("--source", metavar="NAME", help="Of UMLS or OMOP, read only this vocabulary."),
-    ] = None,
-    type_filter: Annotated[
-        list[str] | None, Option("--type", metavar="NAME", help="Read only this semantic type or domain.")
-    ] = None,
-    language: Annotated[
-        str | None, Option(metavar="CODE", help="The language of the names. [default: en]")
-    ] = None,
-    refresh: Annotated[bool, Option("--refresh", help="Download the ontology's newest release.")] = False,
+    to: tuple[str, ...],
+    source: str | None,
+    text: tuple[str, ...],
+    output: Path | None,
+    column: str | None,
+    sheet: str | None,
+    context: str | None,
+    top: int,
+    min_confidence: float | None,
+    min_score: float | None,
+    under: tuple[str, ...],
+    prefer: tuple[str, ...],
+    known: tuple[Path, ...],
+    method: str,
+    model: str | None,
+    pooling: str | None,
+    device: str,
+    cluster: str | None,
+    format: str | None,
+    code_column: str | None,
+    source_vocabulary: str,
+    report: Path | None,
+    edges: Path | None,
+    source_filter: tuple[str, ...],
+    type_filter: tuple[str, ...],
+    language: str | None,
+    refresh: bool,
 ) -> None:
     """Find an ontology term for each text."""
     import polars as pl
@@ -103,30 +110,28 @@ def map_texts(
         raise InputError("nothing to map: give a file, --text, or texts on standard input")
     source = source or "-"
     table = (
-        TextTable(pl.DataFrame({"text": text}), "text")
+        TextTable(pl.DataFrame({"text": list(text)}), "text")
         if text
         else read_texts(source, column=column, sheet=sheet)
     )
     context, code_column = (
         name and require_column(table.frame, name, source) for name in (context, code_column)
     )
-    inputs = [None if text else source, *to, *(known or ()), edges, model]
+    inputs = [None if text else source, *to, *known, edges, model]
     check_output(output, inputs, format, rows=len(table.frame))
     if report:
         from termkin.mapping.report import check_report, write_report
 
         check_report(report, [*inputs, output])
-    read = partial(
-        load, sources=source_filter or (), types=type_filter or (), language=language, refresh=refresh
-    )
+    read = partial(load, sources=source_filter, types=type_filter, language=language, refresh=refresh)
     ontologies = [read(to[0], edges=edges), *map(read, to[1:])]
     mapper = Mapper(
         ontologies,
         method=method,
         model=model,
-        under=under or (),
-        prefer=prefer or (),
-        known=known or (),
+        under=under,
+        prefer=prefer,
+        known=known,
         pooling=pooling,
         device=device,
         cluster=cluster,

@@ -2,31 +2,42 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+from click import argument, command, option
 
-from termkin.cli.options import Column, Format, Method, Model, Output, Prefer, Sheet, To, Under
+from termkin.cli import options
 
 log = logging.getLogger("termkin")
 
 
+@command()
+@argument("mappings", metavar="MAPPINGS", help="A file of mappings; - is standard input.")
+@options.to
+@option("--from", "old", metavar="ONTOLOGY", help="The old release, which tells what is new.")
+@options.output
+@options.column
+@option("--id-column", metavar="NAME", help="The column of term ids.")
+@options.sheet
+@options.under
+@options.prefer
+@options.method
+@options.model
+@options.format
+@option("--report", type=Path, metavar="FILE", help="Also list the differences in HTML.")
 def migrate(
-    mappings: Annotated[str, Argument(metavar="MAPPINGS", help="A file of mappings; - is standard input.")],
-    to: To,
-    old: Annotated[
-        str | None, Option("--from", metavar="ONTOLOGY", help="The old release, which tells what is new.")
-    ] = None,
-    output: Output = None,
-    column: Column = None,
-    id_column: Annotated[str | None, Option(metavar="NAME", help="The column of term ids.")] = None,
-    sheet: Sheet = None,
-    under: Under = None,
-    prefer: Prefer = None,
-    method: Method = "default",
-    model: Model = None,
-    format: Format = None,
-    report: Annotated[Path | None, Option(metavar="FILE", help="Also list the differences in HTML.")] = None,
+    mappings: str,
+    to: tuple[str, ...],
+    old: str | None,
+    output: Path | None,
+    column: str | None,
+    id_column: str | None,
+    sheet: str | None,
+    under: tuple[str, ...],
+    prefer: tuple[str, ...],
+    method: str,
+    model: str | None,
+    format: str | None,
+    report: Path | None,
 ) -> None:
     """Carry mappings to a new release of their ontology."""
     from termkin.curation import migration
@@ -43,7 +54,7 @@ def migrate(
         check_migration_output(file.original, output, format, inputs)
     if report:
         check_report(report, [mappings, *inputs, output])
-    mapper = Mapper(to, method=method, model=model, under=under or (), prefer=prefer or ())
+    mapper = Mapper(to, method=method, model=model, under=under, prefer=prefer)
     migrated = migration.migrate(file, mapper, old=old)
     migrated.write(output, format=format)
     if report:

@@ -6,54 +6,61 @@ import sys
 from functools import partial
 from pathlib import Path
 from threading import Thread
-from typing import Annotated
 
-from typer import Argument, Option
+from click import argument, command, option
 
-from termkin.cli.listening import LOOPBACK, Host, Port, Token
-from termkin.cli.options import Column, Format, Model, Prefer, Sheet, To, Under
+from termkin.cli import options
 from termkin.errors import InputError, needs_extra
 
 log = logging.getLogger("termkin")
 
 
+@command()
+@options.to
+@argument(
+    "source",
+    required=False,
+    type=Path,
+    metavar="[MAPPINGS]",
+    help="Mappings, texts to map, or a review. Or drop a file on the page.",
+)
+@option("--output", "-o", type=Path, metavar="FILE", help="Export the review, and start no server.")
+@options.format
+@option(
+    "--source-vocabulary", default="termkin", metavar="NAME", help="Your vocabulary's id, for OMOP output."
+)
+@option("--database", type=Path, metavar="FILE", help="Where decisions are saved. [default: MAPPINGS.review]")
+@options.column
+@option("--code-column", metavar="NAME", help="Your own codes. Rows that differ in them are decided apart.")
+@options.sheet
+@option("--from", "subjects", metavar="ONTOLOGY", help="For an alignment, the ontology of its subjects.")
+@options.under
+@options.prefer
+@options.model
+@option("--reviewer", metavar="NAME", help="Who is reviewing. [default: your user name]")
+@options.host
+@options.port(8765)
+@options.token
+@option("--browser/--no-browser", default=True, help="Open the page, if run in a terminal.")
 def review(
-    to: To,
-    source: Annotated[
-        Path | None,
-        Argument(
-            metavar="[MAPPINGS]", help="Mappings, texts to map, or a review. Or drop a file on the page."
-        ),
-    ] = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Export the review, and start no server.")
-    ] = None,
-    format: Format = None,
-    source_vocabulary: Annotated[
-        str, Option(metavar="NAME", help="Your vocabulary's id, for OMOP output.")
-    ] = "termkin",
-    database: Annotated[
-        Path | None, Option(metavar="FILE", help="Where decisions are saved. [default: MAPPINGS.review]")
-    ] = None,
-    column: Column = None,
-    code_column: Annotated[
-        str | None, Option(metavar="NAME", help="Your own codes. Rows that differ in them are decided apart.")
-    ] = None,
-    sheet: Sheet = None,
-    subjects: Annotated[
-        str | None,
-        Option("--from", metavar="ONTOLOGY", help="For an alignment, the ontology of its subjects."),
-    ] = None,
-    under: Under = None,
-    prefer: Prefer = None,
-    model: Model = None,
-    reviewer: Annotated[
-        str | None, Option(metavar="NAME", help="Who is reviewing. [default: your user name]")
-    ] = None,
-    host: Host = LOOPBACK,
-    port: Port = 8765,
-    token: Token = None,
-    browser: Annotated[bool, Option(help="Open the page, if run in a terminal.")] = True,
+    to: tuple[str, ...],
+    source: Path | None,
+    output: Path | None,
+    format: str | None,
+    source_vocabulary: str,
+    database: Path | None,
+    column: str | None,
+    code_column: str | None,
+    sheet: str | None,
+    subjects: str | None,
+    under: tuple[str, ...],
+    prefer: tuple[str, ...],
+    model: str | None,
+    reviewer: str | None,
+    host: str,
+    port: int,
+    token: str | None,
+    browser: bool,
 ) -> None:
     """Approve and edit mappings in the browser."""
     import webbrowser
@@ -65,7 +72,7 @@ def review(
     from termkin.mapping.mapper import Mapper
 
     def open_mapper() -> Mapper:
-        return Mapper(map(target_ontology, to), under=under or (), prefer=prefer or (), model=model)
+        return Mapper(map(target_ontology, to), under=under, prefer=prefer, model=model)
 
     def opener(mapper: Mapper) -> partial[Review]:
         return partial(

@@ -1,23 +1,36 @@
 """`termkin serve`."""
 
 from functools import partial
+from pathlib import Path
 
-from termkin.cli.listening import LOOPBACK, Host, Port, Token
-from termkin.cli.options import Device, Known, Method, Model, Prefer, To, Under
+from click import command
+
+from termkin.cli import options
 from termkin.errors import needs_extra
 
 
+@command()
+@options.to
+@options.host
+@options.port(8000)
+@options.token
+@options.under
+@options.prefer
+@options.known
+@options.method
+@options.model
+@options.device
 def serve(
-    to: To,
-    host: Host = LOOPBACK,
-    port: Port = 8000,
-    token: Token = None,
-    under: Under = None,
-    prefer: Prefer = None,
-    known: Known = None,
-    method: Method = "default",
-    model: Model = None,
-    device: Device = "cpu",
+    to: tuple[str, ...],
+    host: str,
+    port: int,
+    token: str | None,
+    under: tuple[str, ...],
+    prefer: tuple[str, ...],
+    known: tuple[Path, ...],
+    method: str,
+    model: str | None,
+    device: str,
 ) -> None:
     """Answer other programs over HTTP, and OpenRefine at /reconcile."""
     with needs_extra("web"):
@@ -31,9 +44,9 @@ def serve(
             to,
             method=method,
             model=model,
-            under=under or (),
-            prefer=prefer or (),
-            known=known or (),
+            under=under,
+            prefer=prefer,
+            known=known,
             device=device,
         )
         listener.run(

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -101,7 +101,7 @@ def as_traits(given: Given, name: str) -> Traits:
 
 
 def read_lists(
-    sources: Sequence[File], columns: dict[str, Sequence[str]], sheet: str | None = None
+    sources: Sequence[File], columns: Mapping[str, Sequence[str]], sheet: str | None = None
 ) -> list[Traits]:
     """`columns` names the columns of `text`, `id`, `context`, `unit` and `coding`, for all the files at once.
 

@@ -76,27 +76,16 @@ def _fetch(address: str, target: Path, title: str) -> None:
     from urllib.error import HTTPError
     from urllib.request import Request, urlopen
 
-    from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+    from tqdm import tqdm
 
     log.info("Downloading %s", address)
-    console = Console(stderr=True)
-    bar = Progress(
-        title,
-        BarColumn(),
-        DownloadColumn(),
-        TimeRemainingColumn(),
-        console=console,
-        transient=True,
-        disable=not (console.is_terminal or console.is_jupyter),
-    )
+    bar = tqdm(desc=title, unit="B", unit_scale=True, leave=False, disable=None)  # Only in a terminal.
     try:
         request = Request(address, headers={"User-Agent": f"termkin/{__version__}"})
-        with urlopen(request, timeout=TIMEOUT_SECONDS) as response, target.open("wb") as file, bar:
-            size = int(response.headers.get("Content-Length", 0))
-            task = bar.add_task(title, total=size or None)
+        with bar, urlopen(request, timeout=TIMEOUT_SECONDS) as response, target.open("wb") as file:
+            bar.total = size = int(response.headers.get("Content-Length", 0))
             while chunk := response.read(MEGABYTE // 4):
-                bar.advance(task, file.write(chunk))
+                bar.update(file.write(chunk))
                 if max(size, file.tell()) > MAX_DECOMPRESSED_BYTES:
                     raise ValueError("it is larger than the limit on file size")
             if file.tell() < size:
