@@ -12,7 +12,7 @@ cd "$(dirname "$0")/.."
 [ -d "$work/ranker" ] || recipes/train.sh "$TERMKIN_DATA" "$work" prepare
 [ -f "$work/blind/static/termkin.json" ] || recipes/train.sh "$TERMKIN_DATA" "$work" blind
 
-every=(accuracy calibration speed scale search alignment subsumption insertion comparison similarity review serving migration)
+every=(install accuracy calibration speed scale search alignment subsumption insertion comparison similarity review serving migration)
 for part in "${@:-${every[@]}}"; do
   case $part in
     calibration | similarity) options=("$work") ;;

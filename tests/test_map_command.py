@@ -50,7 +50,7 @@ def test_texts_come_from_options_a_list_or_standard_input(termkin_command, tmp_p
     listed.write_text("\n".join(texts))
     runs = [
         termkin_command("map", *(f"--text={text}" for text in texts), "--to", CLINIC),
-        termkin_command("map", listed, "--to", CLINIC),
+        termkin_command("map", listed, "--to", CLINIC, "-o", "-"),
         termkin_command("map", "--to", CLINIC, stdin="\n".join(texts)),
     ]
     for done in runs:

@@ -150,8 +150,9 @@ def test_the_shipped_models_were_trained_without_the_test_sets(data):
     assert Vectors.of(encode(labelled)).cosines(Vectors.of(encode(queries))).max() < 0.901
 
 
-def test_a_ranker_of_format_1_opens_with_its_relations(tmp_path):
-    shutil.unpack_archive(ROOT / "tests" / "samples" / "ranker-format-1.zip", tmp_path)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_ranker_opens_with_its_relations(version, tmp_path):
+    shutil.unpack_archive(ROOT / "tests" / "samples" / f"ranker-format-{version}.zip", tmp_path)
     for encoder in ("static", "transformer"):
         shutil.copytree(SHIPPED / encoder, tmp_path / encoder)
     texts = ["doctor diagnosed pneumonia", "fracture of forearm"]

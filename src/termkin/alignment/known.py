@@ -63,7 +63,7 @@ def read_known(files: Iterable[File], parts: Sequence[Ontology]) -> pl.DataFrame
 
 def _located(ontology: Ontology, ids: pl.Series, iris: pl.Series | None = None) -> Ints:
     """The position of each term, or -1. Replacements are followed."""
-    places = located(ontology, ids, ids if iris is None else iris)
+    places = located(ontology, ids, iris)
     is_property = (ontology.terms["kind"] != "class").to_numpy()[places]
     return np.where(is_property, places, ontology.current(places))
 

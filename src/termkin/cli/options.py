@@ -33,7 +33,12 @@ model = option(
     "--model", metavar="PATH_OR_HUB_NAME", help="A trained folder, word vectors or an outside model."
 )
 output = option(
-    "--output", "-o", type=Path, metavar="FILE", help="The suffix chooses the format. [default: stdout]"
+    "--output",
+    "-o",
+    type=Path,
+    callback=lambda _context, _option, path: None if path == Path("-") else path,
+    metavar="FILE",
+    help="The suffix chooses the format. [default: stdout]",
 )
 pooling = option("--pooling", metavar="NAME", help="For an outside model: mean, cls, ...")
 prefer = option(

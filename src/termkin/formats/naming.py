@@ -41,10 +41,11 @@ def bare_ids(ids: pl.Series, namespace: str = BARE_CODES) -> pl.Series:
     return ids.replace({each: unquote(each.removeprefix(namespace)) for each in made_up})
 
 
-def located(ontology: Ontology, ids: pl.Series, iris: pl.Series) -> Ints:
+def located(ontology: Ontology, ids: pl.Series, iris: pl.Series | None = None) -> Ints:
     """The position of each term by its id, or else by the IRI that the file gives it, or else -1."""
     positions = ontology.positions(bare_ids(ids))
-    positions[positions < 0] = ontology.positions(iris.filter(positions < 0))
+    if iris is not None:
+        positions[positions < 0] = ontology.positions(iris.filter(positions < 0))
     return positions.astype(np.int64)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from termkin.arrays import Ints
+from termkin.arrays import Ints, marked
 
 IMPORT, UNDO, REDO = "import", "undo", "redo"
 ROLES = pl.Enum(["open", "comment", "rejected", "none", "term"])
@@ -32,9 +32,7 @@ def as_lines(*parts: pl.DataFrame) -> pl.DataFrame:
 
 def of_items(table: pl.DataFrame, items: pl.Series, size: int) -> pl.DataFrame:
     """The rows about these of `size` items. It takes a fraction of the time of `is_in`."""
-    is_wanted = np.zeros(size, bool)
-    is_wanted[items.to_numpy()] = True
-    return table[np.flatnonzero(is_wanted[table["item"].to_numpy()])]
+    return table[np.flatnonzero(marked(size, items.to_numpy())[table["item"].to_numpy()])]
 
 
 @dataclass(frozen=True, eq=False)
