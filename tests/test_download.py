@@ -62,13 +62,13 @@ def test_a_name_is_downloaded_once_until_it_is_refreshed(server):
     assert server.downloads == 2
 
 
-def test_an_address_shows_progress_on_standard_error(server, capsys, monkeypatch):
-    monkeypatch.setenv("FORCE_COLOR", "1")
-    monkeypatch.setenv("TERM", "xterm")
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_an_address_shows_progress_only_in_a_terminal(server, capsys, monkeypatch, is_terminal):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     server.body = gzip.compress(LUNGS)
     assert release(f"{server.address}/lungs.obo.gz?version=1") == "2026-01-15"
     shown = capsys.readouterr()
-    assert (shown.out, f"{len(server.body)} bytes" in shown.err) == ("", True)
+    assert (shown.out, "B/s" in shown.err) == ("", is_terminal)
 
 
 @pytest.mark.parametrize(
