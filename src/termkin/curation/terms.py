@@ -80,7 +80,7 @@ class TermSearch:
         else:
             key = normalise([text])[0]
             spelled = self._spelled(key)
-            meant = self._meant(text) if len(key) >= _SHORTEST_MEANINGFUL else spelled.clear()
+            meant = self._meant(text, limit) if len(key) >= _SHORTEST_MEANINGFUL else spelled.clear()
             meant = meant.filter(~pl.col("term").is_in(spelled["term"][:_SPELLED_FIRST].implode()))
             hits = pl.concat([spelled[:_SPELLED_FIRST], meant[:_MEANT_FIRST], spelled, meant])
         hits = hits.filter(pl.col("term").is_first_distinct()).head(min(limit, MAX_HITS))
@@ -108,8 +108,9 @@ class TermSearch:
         best = order[np.sort(np.unique(terms[order], return_index=True)[1])[:MAX_HITS]]
         return _hits(terms[best], self._ontology.names["text"].gather(rows.values[best]), "name")
 
-    def _meant(self, text: str) -> pl.DataFrame:
-        matches = self._mapper.map(text, top=_MEANT, min_confidence=0).matches
+    def _meant(self, text: str, limit: int) -> pl.DataFrame:
+        """No more than can be shown, since a long list takes a second ranking."""
+        matches = self._mapper.map(text, top=min(limit, _MEANT), min_confidence=0).matches
         return _hits(self._ontology.positions(matches["id"]), matches["matched_name"], "meaning")
 
 
