@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -107,6 +108,18 @@ def test_a_run_leaves_no_telemetry_or_other_trace_outside_the_cache(tmp_path):
     folders = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "TMPDIR"), str(home))
     finish(start(tmp_path / "cache", TRAITS, "--to", CLINIC, **folders))
     assert not list(home.iterdir())
+
+
+def test_an_interrupted_run_exits_quietly_with_130():
+    with subprocess.Popen(
+        [sys.executable, "-m", "termkin", "map", "--to", CLINIC],
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job ignores it.
+    ) as process:
+        process.stdin.write(b"asthma\n" * 100_000)  # More than a pipe holds, so it has begun to read.
+        process.send_signal(signal.SIGINT)
+        assert (process.communicate()[1], process.returncode) == (b"", 130)
 
 
 def test_help_loads_no_numerical_library():

@@ -22,13 +22,20 @@ from termkin.cli.train import train
 from termkin.errors import TermkinError
 
 
-class _InOrder(click.Group):
+class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order given, and not the alphabet's."""
         return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(130)  # Click's 1 would look like a crash.
 
 
 @click.group(
-    cls=_InOrder,
+    cls=_Commands,
     commands=[map_texts, align, insert, compare, review, serve, migrate, evaluate, train, dataset],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110},
 )
