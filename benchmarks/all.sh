@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints every figure of docs/benchmarks.md, in about two hours, or only those of the given parts.
+# Prints every figure of docs/benchmarks.md, in about an hour and a half, or only those of the given parts.
 # It needs the `benchmarks` extra, Java 17 and Chromium.
 # Usage: benchmarks/all.sh DATA_FOLDER WORK_FOLDER [PART...]
 set -euo pipefail
