@@ -30,12 +30,7 @@ _SHOWN = 5
 @option("--repair/--no-repair", default=True, help="Drop mappings that would make a class unsatisfiable.")
 @option("--self-training", is_flag=True, help="Judge equivalents also by the ontologies' own swaps of words.")
 @option("--top", default=1, metavar="K", help="How many terms to list for each class.")
-@option(
-    "--min-confidence",
-    type=float,
-    metavar="P",
-    help="Below this, no mapping. [default: 0.45, and 0.25 for parents]",
-)
+@options.min_confidence("Below this, no mapping. [default: 0.45, and 0.25 for parents]")
 @option("--model", type=Path, metavar="FOLDER", help="A static encoder from termkin train.")
 @options.format
 @options.device

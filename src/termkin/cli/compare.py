@@ -52,12 +52,7 @@ def _columns(flag: str, help: str) -> options.Decorator:
 @_columns("--coding-column", "Their answer codings.")
 @options.sheet
 @option("--top", type=int, metavar="K", help="How many to list for each. [default: 1 match, 5 neighbours]")
-@option(
-    "--min-confidence",
-    type=float,
-    metavar="P",
-    help="Below this, none fits; 0 never abstains. [default: 0.45]",
-)
+@options.min_confidence("Below this, none fits; 0 never abstains. [default: 0.45]")
 @options.min_score
 @options.method
 @options.model

@@ -13,8 +13,8 @@ dataset = Group("dataset", help="Build benchmark tasks from ontologies.")
 
 
 @dataset.command()
-@argument("source", metavar="SOURCE", help="A file, an address or a name.")
-@argument("target", metavar="TARGET")
+@argument("source", help="A file, an address or a name.")
+@argument("target")
 @option("--output", "-o", required=True, type=Path, metavar="FOLDER", help="A new folder for the tasks.")
 @option(
     "--known",

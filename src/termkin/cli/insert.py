@@ -26,12 +26,7 @@ log = logging.getLogger("termkin")
 @option("--source-column", metavar="NAME", help="Which source each code is from.")
 @option("--type-column", metavar="NAME", help="The names' semantic types.")
 @options.top
-@option(
-    "--min-confidence",
-    type=float,
-    metavar="P",
-    help="Below this, a name is new. [default: the likeliest answer]",
-)
+@options.min_confidence("Below this, a name is new. [default: the likeliest answer]")
 @option(
     "--new-share", type=float, metavar="P", help="The share of names expected to be new. [default: estimated]"
 )
@@ -125,14 +120,10 @@ def _summarise(proposal: "Mappings") -> None:
 
 
 @command()
-@argument("old", metavar="OLD", help="The earlier release: a file, a folder or an address.")
-@argument("new", metavar="NEW", help="The later release.")
+@argument("old", help="The earlier release: a file, a folder or an address.")
+@argument("new", help="The later release.")
 @option("--output", "-o", required=True, type=Path, metavar="FOLDER", help="A new folder for the task.")
-def releases(
-    old: str,
-    new: str,
-    output: Path,
-) -> None:
+def releases(old: str, new: str, output: Path) -> None:
     """An insertion task from two releases of a vocabulary."""
     from termkin.evaluation.insertion import NEW
     from termkin.evaluation.releases import write_task

@@ -25,12 +25,7 @@ log = logging.getLogger("termkin")
 @options.sheet
 @option("--context", metavar="COLUMN", help="Descriptions that settle an ambiguous name.")
 @options.top
-@option(
-    "--min-confidence",
-    type=float,
-    metavar="P",
-    help="Below this, none fits; 0 never abstains. [default: 0.05]",
-)
+@options.min_confidence("Below this, none fits; 0 never abstains. [default: 0.05]")
 @options.min_score
 @options.under
 @options.prefer
@@ -42,9 +37,7 @@ log = logging.getLogger("termkin")
 @options.cluster
 @options.format
 @option("--code-column", metavar="NAME", help="Your own codes, for SSSOM, FHIR, OMOP and text2term output.")
-@option(
-    "--source-vocabulary", default="termkin", metavar="NAME", help="Your vocabulary's id, for OMOP output."
-)
+@options.source_vocabulary
 @option("--report", type=Path, metavar="FILE", help="Also write an HTML summary.")
 @option("--edges", type=Path, metavar="FILE", help="The edge table of the first ontology's term table.")
 @option(

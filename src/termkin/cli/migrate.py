@@ -11,7 +11,7 @@ log = logging.getLogger("termkin")
 
 
 @command()
-@argument("mappings", metavar="MAPPINGS", help="A file of mappings; - is standard input.")
+@argument("mappings", help="A file of mappings; - is standard input.")
 @options.to
 @option("--from", "old", metavar="ONTOLOGY", help="The old release, which tells what is new.")
 @options.output

@@ -46,6 +46,9 @@ prefer = option(
 )
 seed = option("--seed", default=0, type=IntRange(0), metavar="N", help="The same seed gives the same result.")
 sheet = option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+source_vocabulary = option(
+    "--source-vocabulary", default="termkin", metavar="NAME", help="Your vocabulary's id, for OMOP output."
+)
 to = option(
     "--to",
     multiple=True,
@@ -63,6 +66,10 @@ token = option(
 top = option("--top", default=1, metavar="K", help="How many terms to list for each text.")
 under = option("--under", multiple=True, metavar="ID", help="Answer only from this branch.")
 via = option("--via", metavar="ONTOLOGY", help="The ontology whose hierarchy is used.")
+
+
+def min_confidence(help: str) -> Decorator:
+    return option("--min-confidence", type=float, metavar="P", help=help)
 
 
 def port(default: int) -> Decorator:

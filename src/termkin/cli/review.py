@@ -26,9 +26,7 @@ log = logging.getLogger("termkin")
 )
 @option("--output", "-o", type=Path, metavar="FILE", help="Export the review, and start no server.")
 @options.format
-@option(
-    "--source-vocabulary", default="termkin", metavar="NAME", help="Your vocabulary's id, for OMOP output."
-)
+@options.source_vocabulary
 @option("--database", type=Path, metavar="FILE", help="Where decisions are saved. [default: MAPPINGS.review]")
 @options.column
 @option("--code-column", metavar="NAME", help="Your own codes. Rows that differ in them are decided apart.")
