@@ -5,6 +5,7 @@ import logging
 import socket
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -29,6 +30,7 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(server.status)
         self.send_header("Content-Length", len(server.body) + server.withheld)
         self.end_headers()
+        time.sleep(server.pause)
         self.wfile.write(server.body)
 
     def log_message(self, *_):
@@ -40,6 +42,7 @@ def server(monkeypatch, tmp_path):
     """Serves the lung ontology, and stands in for the address of every name."""
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.body, server.status, server.withheld, server.downloads = LUNGS, 200, 0, 0
+        server.pause = 0
         server.address = f"http://127.0.0.1:{server.server_port}"
         for name in download.ADDRESSES:
             monkeypatch.setitem(download.ADDRESSES, name, f"{server.address}/{name}.obo")
@@ -66,9 +69,10 @@ def test_a_name_is_downloaded_once_until_it_is_refreshed(server):
 def test_an_address_shows_progress_only_in_a_terminal(server, capsys, monkeypatch, is_terminal):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     server.body = gzip.compress(LUNGS)
+    server.pause = 0.5  # The bar is redrawn only ten times a second.
     assert release(f"{server.address}/lungs.obo.gz?version=1") == "2026-01-15"
     shown = capsys.readouterr()
-    assert (shown.out, "B/s" in shown.err) == ("", is_terminal)
+    assert (shown.out, f"{len(server.body)}/{len(server.body)}" in shown.err) == ("", is_terminal)
 
 
 @pytest.mark.parametrize(

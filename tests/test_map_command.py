@@ -123,7 +123,7 @@ def test_an_interrupted_run_exits_quietly_with_130():
 
 
 def test_help_loads_no_numerical_library():
-    check = "import sys, termkin.cli; sys.exit(bool({'numpy', 'polars'} & set(sys.modules)))"
+    check = "import sys, termkin.cli; sys.exit(bool({'numpy', 'polars', 'tqdm'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
 
 
