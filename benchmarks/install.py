@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import venv
+from importlib.metadata import distributions
 from pathlib import Path
 
 from accuracy import heading, line
@@ -12,8 +13,8 @@ from speed import PEER
 ROOT = Path(__file__).parents[1]
 
 
-def megabytes(requirement: str | Path, installer: str) -> str:
-    """As `du` counts them. pip adds itself and bytecode, and uv neither."""
+def megabytes(requirement: str | Path, installer: str) -> tuple[str, dict[str, float]]:
+    """In all, as `du` counts them, and of each package's files. pip adds itself and bytecode."""
     with tempfile.TemporaryDirectory() as folder:
         venv.create(folder, with_pip=installer == "pip", symlinks=True)
         python = Path(folder, "bin", "python")
@@ -22,10 +23,16 @@ def megabytes(requirement: str | Path, installer: str) -> str:
             "uv": [sys.executable, "-m", "uv", "pip", "install", "--python", python],
         }[installer]
         subprocess.run([*install, "--quiet", requirement], check=True)
-        return subprocess.check_output(["du", "-sm", folder], text=True).split()[0]
+        packages = distributions(path=[str(site) for site in Path(folder).glob("lib/*/site-packages")])
+        sizes = {
+            each.name: sum(file.locate().stat().st_size for file in each.files) / 2**20 for each in packages
+        }
+        return subprocess.check_output(["du", "-sm", folder], text=True).split()[0], sizes
 
 
 if __name__ == "__main__":
-    heading("Install", "With pip", "With uv")
+    heading("Install", "With pip", "With uv", "Largest packages with pip, in MB")
     for name, requirement in (("termkin", ROOT), ("text2term", PEER)):
-        line(name, *(f"{megabytes(requirement, installer)} MB" for installer in ("pip", "uv")))
+        (pip, sizes), (uv, _) = (megabytes(requirement, installer) for installer in ("pip", "uv"))
+        largest = sorted(sizes, key=sizes.get, reverse=True)[:6]
+        line(name, f"{pip} MB", f"{uv} MB", ", ".join(f"{each} {sizes[each]:.0f}" for each in largest))
